@@ -1,0 +1,1 @@
+"""Earful's services, its command line and its local stack."""

@@ -1,0 +1,3 @@
+from earful_services.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `earful` command: one module a subcommand."""

@@ -1,0 +1,1 @@
+"""Earful's library: what two or more services use."""
