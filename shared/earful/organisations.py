@@ -31,7 +31,7 @@ class PriorityRule(Struct, frozen=True, forbid_unknown_fields=True):
     words: tuple[str, ...] = ()
     service_class: str | tuple[str, ...] = ()
     fields: dict[str, str | int | bool | tuple[str | int | bool, ...]] = field(default_factory=dict)
-    complaints_only: bool = True
+    complaints_only: bool = False
 
 
 class DueHours(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,0 +1,1 @@
+"""From comments to signatures: words in order, spelling corrected, with no model involved."""

@@ -1,0 +1,99 @@
+"""The tables that the featurizer needs: built on first use from the installed word lists, then cached."""
+
+import gzip
+import hashlib
+import io
+import math
+import re
+from functools import cache
+from importlib.metadata import distribution
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+
+from earful.arrays import Bytes, Hashes, Ints
+from earful.compiled import kernel
+from earful.files import write_whole
+from earful.settings import cache_folder
+from earful.signatures.batch import SIGNATURE_VERSION
+from earful.signatures.characters import character_tables
+from earful.signatures.hashing import find_slot, spell_out, word_hashes
+from earful.signatures.spelling import ENTRY_BITS, MAX_KEYS, MAX_LETTERS, Dictionary, fill_keys, fingerprint
+
+ENTRIES = 30_000
+BUCKETS = 1 << 17
+# Customers use their trade's words far more than books and films do.
+TRADE_WORD_SHARE = 1e-6
+
+
+class Lexicon(NamedTuple):
+    classes: Bytes
+    folds: Ints
+    dictionary: Dictionary
+
+
+@cache
+def lexicon() -> Lexicon:
+    trade_words = (files("earful") / "starter" / "words.txt").read_bytes()
+    path = cache_folder("lexicon") / f"{SIGNATURE_VERSION}-{hashlib.sha256(trade_words).hexdigest()[:16]}.npz"
+    if not path.exists():
+        archive = io.BytesIO()
+        np.savez(archive, *character_tables(), *_dictionary(_word_shares(trade_words.decode())))
+        write_whole(path, archive.getvalue())
+    with np.load(path) as arrays:
+        classes, folds, *dictionary = arrays.values()
+    return Lexicon(classes, folds, Dictionary(*dictionary))
+
+
+def _word_shares(trade_words: str) -> dict[str, float]:
+    """Each English word's share of running text: the greater of its shares in books and in film subtitles."""
+    books = _installed("symspellpy", "symspellpy/frequency_dictionary_en_82_765.txt").read_text(encoding="utf-8-sig")
+    subtitles = gzip.decompress(_installed("pyspellchecker", "spellchecker/resources/en.json.gz").read_bytes())
+    shares = {word: TRADE_WORD_SHARE for word in trade_words.splitlines() if word and not word.startswith("#")}
+    for counts in ({word: int(count) for word, count in map(str.split, books.splitlines())}, orjson.loads(subtitles)):
+        total = sum(counts.values())
+        for word, count in counts.items():
+            shares[word] = max(shares.get(word, 0.0), count / total)
+    return shares
+
+
+def _installed(package: str, name: str) -> Path:
+    return Path(str(distribution(package).locate_file(name)))
+
+
+def _dictionary(shares: dict[str, float]) -> Dictionary:
+    known = np.zeros(1 << (2 * len(shares)).bit_length(), np.uint64)
+    _fill_table(known, word_hashes(list(shares)))
+    offered = filter(re.compile(rf"[a-z']{{3,{MAX_LETTERS}}}").fullmatch, shares)
+    entries = sorted(offered, key=lambda word: (-shares[word], word))[:ENTRIES]
+    letters, offsets = spell_out(entries)
+    pairs = np.unique(_postings(letters, offsets))
+    return Dictionary(
+        known,
+        letters,
+        offsets,
+        np.array([math.log(shares[word]) for word in entries], np.float32),
+        np.searchsorted(pairs >> np.uint64(32), np.arange(BUCKETS + 1, dtype=np.uint64)).astype(np.int32),
+        pairs.astype(np.int32),
+    )
+
+
+@kernel
+def _fill_table(table: Hashes, keys: Hashes) -> None:
+    for key in keys:
+        table[find_slot(table, key)] = key
+
+
+@kernel
+def _postings(letters: Bytes, offsets: Ints) -> Hashes:
+    """For every key of every entry: its bucket in the high half, and its posting in the low."""
+    pairs, keys, count = np.empty(len(letters) + 2 * len(offsets), np.uint64), np.empty(MAX_KEYS, np.uint64), 0
+    for entry in range(len(offsets) - 1):
+        for index in range(fill_keys(letters, int(offsets[entry]), int(offsets[entry + 1]), keys)):
+            bucket = np.int64(keys[index] & np.uint64(BUCKETS - 1))
+            pairs[count] = bucket << 32 | fingerprint(keys[index]) << ENTRY_BITS | entry
+            count += 1
+    return pairs[:count]

@@ -1,0 +1,81 @@
+"""Signatures as they travel on `earful.signatures`: many to a record."""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from earful.arrays import Ints
+from earful.errors import Unusable
+from earful.events import Comment
+from earful.signatures.batch import SIGNATURE_VERSION, Signatures, Words
+from earful.signatures.featurizer import featurize
+
+_TYPES = (np.uint8, np.int32, np.uint64, np.uint8, np.int32, np.int32, np.int32, np.int32, np.int32)
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    signatures: Signatures
+    oldest_ms: int  # when the first of these comments reached Kafka
+    traces: dict[int, bytes]  # the `traceparent` header of each row that came with one
+
+
+class _Record(msgspec.Struct, array_like=True):
+    """Every signature version has these fields. Only `arrays` differs between them."""
+
+    version: int
+    comments: memoryview
+    oldest_ms: int
+    traces: dict[int, bytes]
+    arrays: list[bytearray]
+
+
+_RECORDS = msgspec.msgpack.Decoder(_Record)
+_COMMENTS = msgspec.json.Decoder(list[Comment])
+
+
+def pack(packed: Packed) -> bytes:
+    signatures, words = packed.signatures, packed.signatures.words
+    arrays = (
+        *(words.letters, words.offsets, words.hashes, words.kinds),
+        *(signatures.written, signatures.corrected, signatures.offsets, signatures.sizes, signatures.distinct),
+    )
+    comments = msgspec.json.encode(signatures.comments)
+    views = [array.data for array in arrays]
+    return msgspec.msgpack.encode((SIGNATURE_VERSION, comments, packed.oldest_ms, packed.traces, views))
+
+
+def unpack(value: bytes) -> Packed:
+    """Signatures of another version are made afresh from their comments, so an upgrade strands none."""
+    try:
+        record = _RECORDS.decode(value)
+        comments = _COMMENTS.decode(record.comments)
+        if record.version != SIGNATURE_VERSION:
+            return Packed(featurize(comments), record.oldest_ms, record.traces)
+        arrays = [np.frombuffer(array, kind) for array, kind in zip(record.arrays, _TYPES, strict=True)]
+    except (ValueError, RecursionError):
+        raise Unusable("not a record of signatures") from None
+    signatures = Signatures(comments, Words(*arrays[:4]), *arrays[4:])
+    if not _is_sound(signatures):
+        raise Unusable("the signatures' arrays do not fit together")
+    return Packed(signatures, record.oldest_ms, record.traces)
+
+
+def _is_sound(signatures: Signatures) -> bool:
+    """Kernels check no bounds."""
+    words, count = signatures.words, len(signatures)
+    return (
+        len(words.kinds) == len(words)
+        and len(signatures.sizes) == len(signatures.distinct) == count
+        and len(signatures.written) == len(signatures.corrected)
+        and _divides(words.offsets, len(words), len(words.letters))
+        and _divides(signatures.offsets, count, len(signatures.written))
+        and all(t.view(np.uint32).max(initial=0) < len(words) for t in (signatures.written, signatures.corrected))
+    )
+
+
+def _divides(offsets: Ints, parts: int, total: int) -> bool:
+    return (
+        len(offsets) == parts + 1 and offsets[0] == 0 and offsets[-1] == total and (offsets[1:] >= offsets[:-1]).all()
+    )

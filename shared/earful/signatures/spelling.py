@@ -1,0 +1,171 @@
+"""Finds the word that a misspelling stands for.
+
+Candidates are the dictionary's words that share a key with it: the word less one letter, or its skeleton of
+consonants. The likeliest wins, by how common it is and how easily the slip is made, and only if it wins clearly.
+"""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from earful.arrays import Bytes, Floats, Hashes, Ints
+from earful.compiled import inline, kernel
+from earful.signatures.hashing import BASE, extend, find_slot, finish, hash_span
+
+MIN_LETTERS: Final = 4
+MAX_LETTERS: Final = 20
+MAX_KEYS: Final = MAX_LETTERS + 2
+ENTRY_BITS: Final = 16
+
+# What slips cost, in the unit of `Dictionary.commonness`: natural logarithms of probability.
+_APOSTROPHE_COST: Final = 2
+_DOUBLING_COST: Final = 3
+_SWAP_COST: Final = 5
+_VOWEL_COST: Final = 6
+_OMISSION_COST: Final = 7
+_OTHER_COST: Final = 9
+_FIRST_LETTER_COST: Final = 3
+_MARGIN: Final = 0.7
+
+_APOSTROPHE, _S = b"'s"
+_VOWEL: Final = 1
+_SOUNDS = np.arange(256, dtype=np.uint8)
+_SOUNDS[list(b"aeiouy'")] = _VOWEL
+_SOUNDS[list(b"ckqzx")] = _S
+_SOUNDS[ord("m")] = ord("n")
+_PREFIXES = np.array([list(prefix.ljust(5, b"\0")) for prefix in (b"re", b"un", b"de", b"pre", b"non", b"over")])
+
+
+class Dictionary(NamedTuple):
+    known: Hashes  # a table of every English word
+    letters: Bytes  # the entries: words common enough to be offered as corrections
+    offsets: Ints
+    commonness: Floats
+    buckets: Ints  # the postings of key `k` lie in bucket `k % (len(buckets) - 1)`
+    postings: Ints  # the key's top bits, then ENTRY_BITS bits of entry
+
+
+@inline
+def is_known(dictionary: Dictionary, key: np.uint64) -> bool:
+    return bool(dictionary.known[find_slot(dictionary.known, key)] == key)
+
+
+@inline
+def fingerprint(key: np.uint64) -> int:
+    return int(np.int64(key >> np.uint64(33 + ENTRY_BITS)))
+
+
+@kernel
+def fill_keys(letters: Bytes, start: int, end: int, keys: Hashes) -> int:
+    """Put a word's keys in `keys`, and say how many there are."""
+    whole, skeleton, last = np.uint64(0), np.uint64(_VOWEL), 0
+    for at in range(start, end):
+        keys[at - start + 2] = whole
+        whole = extend(whole, letters[at])
+        sound = _SOUNDS[letters[at]]
+        if sound != last and (sound != _VOWEL or at == start):
+            skeleton, last = extend(skeleton, sound), sound
+    tail, power = np.uint64(0), np.uint64(1)
+    for at in range(end - 1, start - 1, -1):
+        keys[at - start + 2] = finish(keys[at - start + 2] * power + tail)
+        tail, power = tail + power * np.uint64(letters[at]), power * BASE
+    # Short words share their skeleton with too many others.
+    keys[0], keys[1] = finish(whole), finish(skeleton if end - start > 6 else ~whole)
+    return end - start + 2
+
+
+@inline
+def _gap_cost(letters: Bytes, at: int, start: int, otherwise: int) -> int:
+    """The cost of a letter that only one of the two words has."""
+    if letters[at] == _APOSTROPHE:
+        return _APOSTROPHE_COST
+    if at > start and letters[at] == letters[at - 1]:
+        return _DOUBLING_COST
+    return _VOWEL_COST if _SOUNDS[letters[at]] == _VOWEL else otherwise
+
+
+@kernel
+def _slip_cost(typed: Bytes, start: int, end: int, meant: Bytes, begin: int, finish_at: int, costs: Ints) -> int:
+    """The cheapest way to type one word when meaning the other: a weighted Damerau-Levenshtein distance."""
+    same = 0
+    while start + same < end and begin + same < finish_at and typed[start + same] == meant[begin + same]:
+        same += 1
+    while end > start + same and finish_at > begin + same and typed[end - 1] == meant[finish_at - 1]:
+        end, finish_at = end - 1, finish_at - 1
+    rows, width = end - start - same + 1, finish_at - begin - same + 1
+    costs[0] = 0 if same else _FIRST_LETTER_COST
+    for column in range(1, width):
+        costs[column] = costs[column - 1] + _gap_cost(meant, begin + same + column - 1, begin, _OMISSION_COST)
+    for row in range(1, rows):
+        t = start + same + row - 1
+        extra = _gap_cost(typed, t, start, _OTHER_COST)
+        costs[row * width] = costs[(row - 1) * width] + extra
+        for column in range(1, width):
+            m, cell = begin + same + column - 1, row * width + column
+            change = (
+                0 if typed[t] == meant[m] else _VOWEL_COST if _SOUNDS[typed[t]] == _SOUNDS[meant[m]] else _OTHER_COST
+            )
+            omitted = costs[cell - 1] + _gap_cost(meant, m, begin, _OMISSION_COST)
+            costs[cell] = min(costs[cell - width - 1] + change, costs[cell - width] + extra, omitted)
+            if row > 1 and column > 1 and typed[t] == meant[m - 1] and typed[t - 1] == meant[m]:
+                costs[cell] = min(costs[cell], costs[cell - 2 * width - 2] + _SWAP_COST)
+    return int(costs[rows * width - 1])
+
+
+@inline
+def _is_derived(letters: Bytes, start: int, end: int, dictionary: Dictionary) -> bool:
+    """Whether it is an English word with a prefix ("reticket"), a plural or a possessive, as trade words often are."""
+    if letters[end - 1] == _S and letters[end - 2] != _S:
+        stem_end = end - 2 if letters[end - 2] == _APOSTROPHE else end - 1
+        if stem_end < end - 1 or is_known(dictionary, hash_span(letters, start, stem_end)):
+            return True
+    for prefix in range(len(_PREFIXES)):
+        length = 0
+        while _PREFIXES[prefix, length] == letters[start + length] and start + length + MIN_LETTERS < end:
+            length += 1
+        if _PREFIXES[prefix, length] == 0 and is_known(dictionary, hash_span(letters, start + length, end)):
+            return True
+    return False
+
+
+@kernel
+def likeliest(
+    letters: Bytes, start: int, end: int, dictionary: Dictionary, keys: Hashes, costs: Ints
+) -> tuple[int, bool]:
+    """The entry that an unknown word stands for, or -1; and whether that holds even if it may be a name.
+
+    `keys` (MAX_KEYS) and `costs` (MAX_KEYS squared) are scratch space.
+    """
+    length = end - start
+    if not MIN_LETTERS <= length <= MAX_LETTERS:
+        return -1, False
+    for at in range(start, end):
+        if letters[at] >= 0x80:
+            return -1, False
+    best, best_score, best_cost, second_score = -1, -99.0, 0, -99.0
+    for index in range(fill_keys(letters, start, end, keys)):
+        bucket = np.int64(keys[index] & np.uint64(len(dictionary.buckets) - 2))
+        for posting in range(dictionary.buckets[bucket], dictionary.buckets[bucket + 1]):
+            entry = dictionary.postings[posting] & (1 << ENTRY_BITS) - 1
+            if dictionary.postings[posting] >> ENTRY_BITS != fingerprint(keys[index]) or entry == best:
+                continue
+            if dictionary.commonness[entry] - _APOSTROPHE_COST < best_score - _MARGIN:
+                continue
+            begin, finish_at = dictionary.offsets[entry], dictionary.offsets[entry + 1]
+            cost = _slip_cost(letters, start, end, dictionary.letters, begin, finish_at, costs)
+            score = dictionary.commonness[entry] - cost
+            second_score = max(second_score, min(score, best_score))
+            if score > best_score:
+                best, best_score, best_cost = entry, score, cost
+    # The longer the word, the less likely that it lies near an entry by chance.
+    if (
+        best < 0
+        or best_score < -1.5 * length - 7.5
+        or best_cost > 2 * length - 3
+        or best_score - second_score < _MARGIN
+    ):
+        return -1, False
+    if best_cost > _SWAP_COST and _is_derived(letters, start, end, dictionary):
+        return -1, False
+    plain_slip = best_cost == _APOSTROPHE_COST or (length > 5 and best_cost <= length - 2)
+    return best, plain_slip and dictionary.commonness[best] > -12.5
