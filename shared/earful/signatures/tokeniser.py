@@ -117,7 +117,7 @@ def _spell_word(
         if group > DIGIT and group != IGNORED:
             following = _class_at(text, after, end, classes)
             within_number = previous == DIGIT and following == DIGIT and point in (_DOT, _COMMA, _COLON)
-            within_word = point == _APOSTROPHE and following <= UPPER or point == _UNDERSCORE and kind == HANDLE
+            within_word = (point == _APOSTROPHE and following <= UPPER) or (point == _UNDERSCORE and kind == HANDLE)
             if not (within_number or within_word):
                 break
         if group != IGNORED:

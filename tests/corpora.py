@@ -1,0 +1,32 @@
+"""The public corpora and samples, which lie outside the repository."""
+
+import gzip
+import os
+from pathlib import Path
+
+import orjson
+import pytest
+
+SHARED = Path(os.environ.get("EARFUL_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared")
+
+needs_shared = pytest.mark.skipif(
+    not (SHARED / "corpora").is_dir(), reason="the public corpora are not in ../shared or EARFUL_TEST_DATA"
+)
+
+
+def path(corpus, split):
+    return SHARED / "corpora" / corpus / f"{split}.jsonl.gz"
+
+
+def lines(corpus, split):
+    return gzip.decompress(path(corpus, split).read_bytes()).splitlines()
+
+
+def records(corpus, split):
+    return [orjson.loads(line) for line in lines(corpus, split)]
+
+
+def labelled(corpus, split):
+    from earful.intake.records import parse_feedback
+
+    return [parse_feedback(line, f"{corpus}:{number}", 0) for number, line in enumerate(lines(corpus, split))]
