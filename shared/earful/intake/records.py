@@ -1,0 +1,143 @@
+"""Comments, feedback and articles as they stand on their topics. Functions for one record raise `Unusable`."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from xxhash import xxh3_128_hexdigest
+
+from earful.errors import Unusable
+from earful.events import Article, Comment, Labelled
+from earful.intake.coercion import Record, as_comment, as_string, decoded, name_in, unwrapped
+from earful.intake.dates import in_utc
+from earful.intake.gate import admit, check_id, checked_org, encoded_size
+from earful.intake.labels import LABELS, feedback_in, has_labels
+from earful.intake.limits import MAX_ARTICLE_BYTES
+from earful.intake.limits import MAX_COMMENT_BYTES as MAX_COMMENT_BYTES
+from earful.intake.masking import mask
+
+_decode_comment: Callable[[Any], Comment] = msgspec.json.Decoder(Comment).decode
+_encode = msgspec.json.Encoder().encode
+_NOT_A_PLAIN_COMMENT = (msgspec.DecodeError, UnicodeError, RecursionError, TypeError)
+
+
+def parse_comments(
+    values: Sequence[bytes | None], origin: Callable[[int], str]
+) -> tuple[list[Comment], dict[int, str]]:
+    """The comments that pass, in order, and the reason for each place in `values` that does not.
+
+    `origin(place)` names where a value came from; a missing id derives from it.
+    """
+    comments, refused = decode_comments(values)
+    refused = admit(comments) | refused
+    for row, comment in enumerate(comments):
+        if not comment.id:
+            comment.id = derived_id(origin(row))
+    if refused:
+        comments = [comment for row, comment in enumerate(comments) if row not in refused]
+    return comments, refused
+
+
+def decode_comments(values: Sequence[bytes | None]) -> tuple[list[Comment], dict[int, str]]:
+    """A comment for every value, yet to pass the gate. An empty one holds the place of each that is refused."""
+    comments: list[Comment] = []
+    refused = {}
+    rest = iter(values)
+    while True:
+        try:
+            comments.extend(map(_decode_comment, rest))
+            return comments, refused
+        except _NOT_A_PLAIN_COMMENT:
+            pass
+        # Records that need coercing come in runs, and a failed attempt costs as much as the coercion.
+        for value in (values[len(comments)], *(value for _, value in zip(range(31), rest, strict=False))):
+            try:
+                comments.append(as_comment(unwrapped(decoded(value))))
+            except Unusable as error:
+                refused[len(comments)] = str(error)
+                comments.append(Comment(""))
+
+
+def comment_from(record: Record, origin: str) -> Comment:
+    comment = as_comment(unwrapped(record))
+    if refused := admit([comment]):
+        raise Unusable(refused[0])
+    comment.id = comment.id or derived_id(origin)
+    return comment
+
+
+def derived_id(origin: str) -> str:
+    return xxh3_128_hexdigest(origin.encode(errors="surrogatepass"))
+
+
+def parse_feedback(value: bytes | None, origin: str, timestamp_ms: int) -> Labelled:
+    """`at` comes back in UTC, and is the record's time if the feedback gave none."""
+    labelled = labelled_from(decoded(value), origin)
+    if labelled.feedback.at is None:
+        seconds = timestamp_ms / 1000
+        labelled.feedback.at = in_utc(datetime.fromtimestamp(seconds if 0 <= seconds < 2**32 else 0, UTC))
+    return labelled
+
+
+def labelled_from(record: Record, origin: str) -> Labelled:
+    record = unwrapped(record)
+    comment = comment_from(record, origin) if record.get("text") is not None else None
+    labelled = with_labels(comment, record)
+    if not has_labels(labelled.feedback):
+        raise Unusable(f"feedback needs one of {', '.join(LABELS)}")
+    return labelled
+
+
+def with_labels(comment: Comment | None, record: Record) -> Labelled:
+    """A record's feedback, beside its comment if that has any words. The comment has passed the gate."""
+    org = comment.org if comment else checked_org(name_in(record, "org"))
+    if comment and (comment.text.strip() or comment.subject):
+        return Labelled(feedback_in(record, org, comment.id), comment)
+    if not (id := check_id(name_in(record, "id"))):
+        raise Unusable("feedback needs the id of a comment, or its text")
+    return Labelled(feedback_in(record, org, id), None)
+
+
+def encode_feedback(labelled: Labelled) -> bytes:
+    if labelled.comment is None:
+        return _encode(labelled.feedback)
+    comment = msgspec.structs.replace(labelled.comment, id="", org="")
+    return _encode(labelled.feedback)[:-1] + b"," + _encode(comment)[1:]
+
+
+def article_key(org: str, id: str) -> bytes:
+    return f"{org}/{id}".encode()
+
+
+def parse_article_key(key: bytes | None) -> tuple[str, str]:
+    """The organisation and the id, which is all that a tombstone has."""
+    org, _, id = (key or b"").decode(errors="surrogateescape").partition("/")
+    if not org or not id:
+        raise Unusable("an article's key must be <org>/<id>")
+    return checked_org(org), check_id(id)
+
+
+def parse_article(key: bytes | None, value: bytes | None) -> Article:
+    """The key decides whose article it is, since it alone decides what a later record replaces or deletes."""
+    org, id = parse_article_key(key)
+    record = unwrapped(decoded(value))
+    if name_in(record, "org") not in ("", org) or name_in(record, "id") not in ("", id):
+        raise Unusable("an article's org and id must be those of its key, <org>/<id>")
+    return article_from(record | {"org": org, "id": id})
+
+
+def article_from(record: Record) -> Article:
+    """Articles are often written from real cases, so they are masked too."""
+    parts = [as_string("" if record.get(key) is None else record[key]) for key in ("title", "body", "url")]
+    title, body, url = parts
+    if title is None or body is None or url is None:
+        raise Unusable("an article's title, body and url must be strings")
+    if not (title.strip() or body.strip()):
+        raise Unusable("an article needs a title or a body")
+    if not (id := check_id(name_in(record, "id"))):
+        raise Unusable("an article needs an id")
+    article = Article(checked_org(name_in(record, "org")), id, mask(title), mask(body), url or None)
+    if encoded_size(article) > MAX_ARTICLE_BYTES:
+        raise Unusable(f"the article is over {MAX_ARTICLE_BYTES:,} bytes")
+    return article
