@@ -2,6 +2,7 @@
 
 import base64
 import re
+from functools import cache
 from typing import Any, get_args
 
 import msgspec
@@ -28,17 +29,19 @@ _SOURCES: dict[str, Source] = {
     **dict.fromkeys(("phone", "call", "phonecall", "voice", "voicemail", "calllog"), "telephone"),
     **dict.fromkeys(("letters", "fax"), "letter"),
 }
-_decode = msgspec.json.Decoder().decode
+_decoder = cache(msgspec.json.Decoder)
 
 
-def decoded(value: bytes | None) -> Any:
+def decoded(value: bytes | None, shape: Any = Any, limit_bytes: int = MAX_RECORD_BYTES) -> Any:
     """A JSON value. The reasons quote none of it."""
     if value is None:
         raise Unusable("the record has no value")
-    if len(value) > MAX_RECORD_BYTES:
-        raise Unusable(f"the record is over {MAX_RECORD_BYTES:,} bytes")
+    if len(value) > limit_bytes:
+        raise Unusable(f"the record is over {limit_bytes:,} bytes")
     try:
-        return _decode(value.removeprefix(b"\xef\xbb\xbf"))
+        return _decoder(shape).decode(value.removeprefix(b"\xef\xbb\xbf"))
+    except msgspec.ValidationError:
+        raise Unusable("the record is not a JSON object, or has a number that is out of range") from None
     except UnicodeError:
         raise Unusable("the record is not UTF-8") from None
     except RecursionError:
@@ -61,7 +64,7 @@ def unwrapped(record: Any) -> Record:
             except ValueError:
                 raise Unusable("data_base64 is not Base64 of UTF-8") from None
         if isinstance(data, str):
-            is_json = "json" in str(record.get("datacontenttype", "json")) and data.startswith("{")
+            is_json = "json" in str(record.get("datacontenttype", "json")) and (encoded or data.startswith("{"))
             data = decoded(data.encode(errors="surrogatepass")) if is_json else {"text": data}
         if not isinstance(data, dict):
             raise Unusable("the CloudEvent's data is not a JSON object")

@@ -2,16 +2,29 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from operator import itemgetter
 
 _NUMERIC = re.compile(
     r"(\d\d?)[/.-] ?(\d\d?)[/.-] ?(\d{4}|\d\d)(?:[ ,T]{1,2}(\d\d?):(\d\d)(?::(\d\d))?(?:\s?([AaPp])[Mm])?)?", re.ASCII
 )
 _EPOCH = re.compile(r"1\d{9}(?:\d{3}|\.\d+)?", re.ASCII)
 _SPREADSHEET_DAYS = re.compile(r"[3-5]\d{4}(?:\.\d+)?", re.ASCII)
-_US_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
+_US_ZONES = {
+    "EST": -5,
+    "EDT": -4,
+    "CST": -6,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+    "CET": 1,
+    "CEST": 2,
+}
 
 
 def is_iso(written: str) -> bool:
@@ -20,6 +33,16 @@ def is_iso(written: str) -> bool:
     except ValueError:
         return False
     return written[4] == "-" and "19" < written < "22"
+
+
+def all_iso(column: Sequence[str]) -> bool:
+    try:
+        deque(map(datetime.fromisoformat, column), maxlen=0)
+    except ValueError:
+        return False
+    return (
+        set(map(itemgetter(4), column)) <= {"-"} and min(column, default="2") > "19" and max(column, default="") < "22"
+    )
 
 
 def iso_date(written: str, day_first: bool | None = None) -> str | None:

@@ -46,7 +46,7 @@ def _tables() -> tuple[Hashes, Hashes]:
 
 
 def _bits(column: Hashes, *groups: tuple[str, ...]) -> list[int]:
-    """Gives the hints their bits in `column`. Returns the bits that begin any hint, then those that end each group's."""
+    """Gives the hints their bits in `column`. Returns those that begin any hint, then those that end each group's."""
     bit, marks = 1, [0] * (1 + len(groups))
     for number, group in enumerate(groups, 1):
         for hint in group:

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from earful.errors import Unusable
-from earful.events import Feedback
+from earful.events import Feedback, Labelled
 from earful.intake.coercion import Record, as_list, as_string, as_truth
 from earful.intake.dates import in_utc, iso_date
 from earful.intake.gate import encoded_size
@@ -26,8 +26,10 @@ def feedback_in(record: Record, org: str, id: str) -> Feedback:
     return feedback
 
 
-def has_labels(feedback: Feedback) -> bool:
-    return any(getattr(feedback, label) is not None for label in LABELS)
+def require_labels(labelled: Labelled) -> Labelled:
+    if all(getattr(labelled.feedback, label) is None for label in LABELS):
+        raise Unusable(f"feedback needs one of {', '.join(LABELS)}")
+    return labelled
 
 
 def _truth(key: str, value: Any) -> bool:

@@ -50,7 +50,9 @@ _SHAPED = re.compile(
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w+/=\s]*+(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?"
     r")"
 )
-_SECRET_FIELD = re.compile(r"(?ai)(?:\w{1,20}[ _-])?(?:password|passcode|cv[vc]2?|ssn|security[ _-]code)|(?:card[ _-])?pin")
+_SECRET_FIELD = re.compile(
+    r"(?ai)(?:\w{1,20}[ _-])?(?:password|passcode|cv[vc]2?|ssn|security[ _-]code)|(?:card[ _-])?pin"
+)
 
 
 def mask(text: str) -> str:
@@ -79,7 +81,7 @@ def mask_value(value: Any) -> Any:
         }
     if isinstance(value, list | tuple):
         return type(value)(map(mask_value, value))
-    if isinstance(value, int | float) and 10**13 <= abs(value) < 10**16 or isinstance(value, int):
+    if (isinstance(value, int | float) and 10**13 <= abs(value) < 10**16) or isinstance(value, int):
         digits = str(int(value))
         if _is_card(digits):
             return CARD

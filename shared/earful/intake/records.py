@@ -12,7 +12,7 @@ from earful.events import Article, Comment, Labelled
 from earful.intake.coercion import Record, as_comment, as_string, decoded, name_in, unwrapped
 from earful.intake.dates import in_utc
 from earful.intake.gate import admit, check_id, checked_org, encoded_size
-from earful.intake.labels import LABELS, feedback_in, has_labels
+from earful.intake.labels import feedback_in, require_labels
 from earful.intake.limits import MAX_ARTICLE_BYTES
 from earful.intake.limits import MAX_COMMENT_BYTES as MAX_COMMENT_BYTES
 from earful.intake.masking import mask
@@ -83,10 +83,7 @@ def parse_feedback(value: bytes | None, origin: str, timestamp_ms: int) -> Label
 def labelled_from(record: Record, origin: str) -> Labelled:
     record = unwrapped(record)
     comment = comment_from(record, origin) if record.get("text") is not None else None
-    labelled = with_labels(comment, record)
-    if not has_labels(labelled.feedback):
-        raise Unusable(f"feedback needs one of {', '.join(LABELS)}")
-    return labelled
+    return require_labels(with_labels(comment, record))
 
 
 def with_labels(comment: Comment | None, record: Record) -> Labelled:
