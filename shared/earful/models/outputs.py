@@ -1,13 +1,15 @@
 """The order of a model's outputs: complaint, compliment, the departments, the topics."""
 
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earful.arrays import Floats, Ints
 
 Head = Literal["complaint", "compliment", "department", "topics"]
+HEADS: Final[tuple[Head, ...]] = ("complaint", "compliment", "department", "topics")
 
 COMPLAINT: Final = 0
 COMPLIMENT: Final = 1
@@ -34,10 +36,24 @@ class Outputs:
             "topics": slice(first_topic, len(self)),
         }
 
+    def classes(self, head: Head) -> tuple[str, ...]:
+        """The names of a head's outputs."""
+        return self.departments if head == "department" else self.topics if head == "topics" else (head,)
+
+    def joined(self, other: "Outputs") -> "Outputs":
+        """These outputs, and after them the other's that are not among them."""
+        departments, topics = (*self.departments, *other.departments), (*self.topics, *other.topics)
+        return Outputs(tuple(dict.fromkeys(departments)), tuple(dict.fromkeys(topics)))
+
     def columns_in(self, other: "Outputs") -> Ints:
         """Where each of these outputs is among the other's, or -1."""
         theirs = {name: column for column, name in enumerate(other._names())}
         return np.array([theirs.get(name, -1) for name in self._names()], np.int32)
+
+    def moved(self, values: NDArray[Any], other: "Outputs") -> NDArray[Any]:
+        """Values along the other's outputs, rearranged along these. Those that the other lacks are zero."""
+        columns = self.columns_in(other)
+        return np.where(columns >= 0, values[..., columns], np.zeros((), values.dtype))
 
     def _names(self) -> list[tuple[str, str]]:
         labels = [("department", name) for name in self.departments] + [("topics", name) for name in self.topics]
@@ -50,3 +66,11 @@ def probabilities(head: Head, logits: Floats) -> Floats:
         return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def log_losses(head: Head, logits: Floats, targets: Floats) -> Floats:
+    """Each comment's loss, in nats, summed over one head's outputs, which lie along the last axis."""
+    if head != "department":
+        return np.asarray((np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - logits * targets).sum(axis=-1))
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return np.asarray(np.log(np.exp(shifted).sum(axis=-1)) - (shifted * targets).sum(axis=-1))

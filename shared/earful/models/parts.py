@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -38,6 +38,9 @@ class Part:
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays.values())
+
+    def as_shared(self) -> "Part":
+        return replace(self, shared=True, needs=tuple(part if part.shared else part.as_shared() for part in self.needs))
 
     def to_bytes(self) -> bytes:
         header = {"kind": self.kind, "meta": self.meta, "shared": self.shared, "needs": [p.digest for p in self.needs]}

@@ -1,0 +1,90 @@
+"""The models that need no labels: the global one, and an organisation's cold start from its descriptions."""
+
+import hashlib
+import logging
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Final
+
+import msgspec
+
+from earful.errors import Misconfigured, Unavailable, Unusable
+from earful.events import GLOBAL_ORG
+from earful.models.bundle import Bundle
+from earful.organisations import Organisation
+from earful.settings import cache_folder, load
+
+log = logging.getLogger(__name__)
+
+# What a built model depends on. A change to any of it builds the model afresh.
+_RECIPE: Final = ("starter/**/*.*", "signatures/*.py", "models/*.py", "training/*.py", "recommending/*.py")
+
+
+class DefaultsSettings(msgspec.Struct, frozen=True):
+    global_model: str | None = None
+
+
+class Order(msgspec.Struct, frozen=True):
+    """What the process that builds a model is asked for."""
+
+    path: str
+    org: str
+    organisation: Organisation
+
+
+def default_bundle(org: str | None = None, organisation: Organisation | None = None) -> Bundle:
+    """Blocks while a model is built, which happens once, in another process so that this one stays small."""
+    base = _global_bundle(load(DefaultsSettings).global_model, cache_folder("models"))
+    if (
+        org in (None, GLOBAL_ORG)
+        or not organisation
+        or not (organisation.departments or organisation.described_topics())
+    ):
+        return base
+    described = Organisation(
+        departments=organisation.departments,
+        topics=organisation.topics,
+        taxonomy=organisation.taxonomy,
+        target_precision=organisation.target_precision,
+        route_questions=organisation.route_questions,
+    )
+    key = hashlib.sha256(msgspec.json.encode([_recipe(), base.name, org, described])).hexdigest()[:16]
+    return _built(cache_folder("models") / f"{org}-{key}.bundle", str(org), described)
+
+
+@cache
+def _global_bundle(path: str | None, folder: Path) -> Bundle:
+    if path is None:
+        return _built(folder / f"{GLOBAL_ORG}-{_recipe()}.bundle", GLOBAL_ORG, Organisation())
+    try:
+        bundle = Bundle.load(path)
+    except Unusable as error:
+        raise Misconfigured(f"EARFUL_GLOBAL_MODEL: {error}") from None
+    if bundle.org != GLOBAL_ORG:
+        raise Misconfigured(f"EARFUL_GLOBAL_MODEL is {bundle.org}'s own model. Train it with `--org {GLOBAL_ORG}`.")
+    return bundle
+
+
+@cache
+def _recipe() -> str:
+    return "dev1"
+    digest, package = hashlib.sha256(), Path(__file__).parents[1]
+    for pattern in _RECIPE:
+        for path in sorted(package.glob(pattern)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _built(path: Path, org: str, organisation: Organisation) -> Bundle:
+    try:
+        return Bundle.load(path)
+    except Unusable:
+        log.info("Building the starting model for %s. This happens once.", org)
+    order = msgspec.json.encode(Order(str(path), org, organisation))
+    # The builder's stdout must not reach ours, which carries a command's results.
+    builder = [sys.executable, "-P", "-m", "earful.training.starter"]
+    if subprocess.run(builder, input=order, stdout=subprocess.DEVNULL, check=False).returncode:
+        raise Unavailable(f"the starting model for {org} could not be built")
+    return Bundle.load(path)

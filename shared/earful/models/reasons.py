@@ -1,0 +1,108 @@
+"""Puts a comment's largest contributions into words."""
+
+from typing import Final
+
+import numpy as np
+
+from earful.arrays import Bytes, Floats, Ints
+from earful.compiled import inline, kernel
+from earful.models.parts import Evidence
+from earful.models.vocabulary import LEGIBLE, TELLING
+from earful.signatures.batch import Signatures
+
+REASONS: Final = 3
+# Neighbours are shown as a phrase when their being together adds this much of what the first found adds alone.
+PHRASE_SHARE: Final = 0.5
+_SPACE, _NEWLINE = b" \n"
+
+
+def reasons(signatures: Signatures, traits: Ints, evidence: Evidence) -> list[tuple[str, ...]]:
+    """Up to three for each comment, largest first. Only what pushed towards the decisions is given."""
+    words, tokens = signatures.words, signatures.corrected
+    spans, amounts = _strongest(tokens, signatures.offsets, traits, evidence.tokens, evidence.pairs)
+    lines, short = _spell(words.letters, words.offsets, tokens, spans)
+    texts = iter(str(lines.data, "utf-8").split("\n"))
+    found: list[tuple[str, ...]] = list(zip(texts, texts, texts, strict=False))
+    for comment in short.tolist():
+        first, second, _ = found[comment]
+        found[comment] = (first, second) if second else (first,) if first else ()
+    for comments, numbers, its_amounts, names in evidence.named:
+        for at in np.flatnonzero(its_amounts > amounts[comments, -1]).tolist():
+            comment, amount = comments[at], its_amounts[at]
+            ranked = amounts[comment].tolist()
+            place = sum(other >= amount for other in ranked)
+            found[comment] = (*found[comment][:place], names[numbers[at]], *found[comment][place:])[:REASONS]
+            amounts[comment] = [*ranked[:place], amount, *ranked[place:]][:REASONS]
+    return found
+
+
+@inline
+def _with_neighbour(token: int, first: int, end: int, alone: float, pairs: Floats) -> tuple[int, int]:
+    before = pairs[token] if token > first else np.float32(0)
+    after = pairs[token + 1] if token + 1 < end else np.float32(0)
+    if max(before, after) <= max(PHRASE_SHARE * alone, 0):
+        return token, token + 1
+    return (token - 1, token + 1) if before > after else (token, token + 2)
+
+
+@kernel
+def _strongest(tokens: Ints, offsets: Ints, traits: Ints, shares: Floats, pairs: Floats) -> tuple[Ints, Floats]:
+    """Each reason's span of tokens, (comments, REASONS, 2), and what it added. Uses up `pairs`."""
+    spans = np.zeros((len(offsets) - 1, REASONS, 2), np.int32)
+    amounts, worth = np.zeros((len(spans), REASONS), np.float32), np.zeros(len(tokens), np.float32)
+    # Positive floats order as their bits do, which lets one integer maximum find both the amount and the token.
+    bits = worth.view(np.int32)
+    for comment in range(len(spans)):
+        first, end = np.int64(offsets[comment]), np.int64(offsets[comment + 1])
+        before = 0
+        for token in range(np.uint64(first), np.uint64(end)):
+            its = traits[np.uint64(tokens[token])]
+            pairs[token] *= np.float32((its & before & LEGIBLE != 0) & ((its | before) & TELLING != 0))
+            before = its
+        after = np.float32(0)
+        for back in range(end - first):
+            token = np.uint64(end - 1 - back)
+            telling = np.float32(traits[np.uint64(tokens[token])] & TELLING != 0)
+            worth[token], after = telling * (shares[token] + max(pairs[token], after, np.float32(0))), pairs[token]
+        for place in range(REASONS):
+            top = 0
+            for token in range(np.uint64(first), np.uint64(end)):
+                top = max(top, np.int64(bits[token]) << 32 | np.int64(token))
+            if top >> 32 == 0:
+                break
+            best = top & 0xFFFFFFFF
+            start, stop = _with_neighbour(best, first, end, shares[best], pairs)
+            spans[comment, place, 0], spans[comment, place, 1], amounts[comment, place] = start, stop, worth[best]
+            one, other = tokens[start], tokens[stop - 1]
+            for token in range(np.uint64(first), np.uint64(end)):
+                bits[token] *= (tokens[token] != one) & (tokens[token] != other)
+            pairs[start] = 0
+            if stop < end:
+                pairs[stop] = 0
+    return spans, amounts
+
+
+@kernel
+def _spell(letters: Bytes, bounds: Ints, tokens: Ints, spans: Ints) -> tuple[Bytes, Ints]:
+    """A line for each reason, empty where there is none; and the comments that have fewer than all."""
+    size = len(spans) * REASONS
+    for comment in range(len(spans)):
+        for place in range(REASONS):
+            for token in range(spans[comment, place, 0], spans[comment, place, 1]):
+                size += bounds[tokens[token] + 1] - bounds[tokens[token]] + 1
+    lines, short = np.empty(size, np.uint8), np.empty(len(spans), np.int32)
+    out = shorts = 0
+    for comment in range(len(spans)):
+        for place in range(REASONS):
+            start, stop = spans[comment, place, 0], spans[comment, place, 1]
+            for token in range(start, stop):
+                for at in range(np.uint64(bounds[tokens[token]]), np.uint64(bounds[tokens[token] + 1])):
+                    lines[np.uint64(out)] = letters[at]
+                    out += 1
+                lines[out] = _SPACE
+                out += 1
+            out += start == stop
+            lines[out - 1] = _NEWLINE
+        short[shorts] = comment
+        shorts += spans[comment, REASONS - 1, 1] == 0
+    return lines[:out], short[:shorts]

@@ -1,0 +1,119 @@
+"""Weighs the learners, and the base model, by how they did on held-out comments. This is also the calibration."""
+
+from dataclasses import dataclass
+from typing import Final
+
+import numpy as np
+from scipy.optimize import minimize
+
+from earful.arrays import Bools, Floats
+from earful.models.bundle import Bundle, Member
+from earful.models.outputs import Head, Outputs, log_losses, probabilities
+
+# How far a weight and a bias are expected to lie from where they start. Few labels move them little.
+WEIGHT_SPREAD = 0.5
+BIAS_SPREAD = 0.4
+UNHEARD_BIAS_SPREAD = 1.0
+# A voice costs time on every comment scored, so it must take this share off the loss.
+WORTHWHILE_GAIN = 0.005
+# Nats by which a blend must beat a simpler account of the labels before it is believed.
+EVIDENCE_NATS = 2.0
+MAX_COMMENTS: Final = 20_000
+
+BASE: Final = "base"
+
+
+@dataclass(frozen=True)
+class Voice:
+    """What one model says about one head, on comments that it did not train on."""
+
+    logits: Floats  # (comments, the head's outputs)
+    speaks: Bools  # (the head's outputs,)
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: dict[str, Floats]  # for each voice that was kept, (the head's outputs,)
+    bias: Floats
+    loss: float  # in nats, with the cost of moving away from the start
+
+
+def inherited(base: Bundle, outputs: Outputs) -> tuple[list[Member], Floats]:
+    """The members and the bias that give the base's logits along these outputs, and zero for those that it lacks."""
+    members = [
+        Member(
+            member.part,
+            tuple(outputs.moved(np.array(member.columns), base.outputs).tolist()),
+            tuple(outputs.moved(np.array(member.weights), base.outputs).tolist()),
+        )
+        for member in base.manifest.members
+    ]
+    return members, outputs.moved(np.array(base.manifest.bias, np.float32), base.outputs)
+
+
+def best_blend(head: Head, voices: dict[str, Voice], targets: Floats, *, biased: bool = True) -> Blend:
+    """The blend of those voices that earn their place."""
+    targets = targets[:MAX_COMMENTS]
+    voices = {name: Voice(voice.logits[:MAX_COMMENTS], voice.speaks) for name, voice in voices.items()}
+    best = _blend(head, voices, targets, biased)
+    tolerated = best.loss * (1 + WORTHWHILE_GAIN)
+    while len(voices) > 1:
+        fewer = [{name: voice for name, voice in voices.items() if name != left} for left in voices]
+        # Where the base is all that knows a label, or all that is left, it is not up for trial here.
+        fewer = [rest for rest in fewer if set(rest) != {BASE} and (_spoken(rest) == _spoken(voices)).all()]
+        if BASE in voices and best.loss * WORTHWHILE_GAIN < EVIDENCE_NATS:
+            fewer = [rest for rest in fewer if BASE in rest]
+        trials = [(_blend(head, rest, targets, biased), rest) for rest in fewer]
+        if not trials or min(trial.loss for trial, _ in trials) > tolerated:
+            break
+        best, voices = min(trials, key=lambda trial: trial[0].loss)
+    return best
+
+
+def has_skill(head: Head, blend: Blend, targets: Floats) -> bool:
+    """Whether the blend knows more than how common each label is. On shuffled labels it does not."""
+    targets = targets[:MAX_COMMENTS]
+    shares = (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
+    logits = np.log(shares if head == "department" else shares / (1 - shares))
+    # The shares were counted on these very comments, which flatters them by half a nat each.
+    return blend.loss + EVIDENCE_NATS < float(log_losses(head, logits, targets).sum()) + len(shares) / 2
+
+
+def beats(head: Head, blend: Blend, base: Voice, targets: Floats) -> bool:
+    return blend.loss + EVIDENCE_NATS < float(log_losses(head, base.logits, targets)[:MAX_COMMENTS].sum())
+
+
+def _spoken(voices: dict[str, Voice]) -> Bools:
+    return np.asarray(np.any([voice.speaks for voice in voices.values()], axis=0))
+
+
+def _blend(head: Head, voices: dict[str, Voice], targets: Floats, biased: bool) -> Blend:
+    """A weight for each voice and a bias for each output. It starts as the base alone, where the base has a say."""
+    heard = voices[BASE].speaks if BASE in voices else np.zeros(targets.shape[1], np.bool_)
+    learners = max(len(voices) - (BASE in voices), 1)
+    terms = [
+        (name, voice.speaks & group, 1.0 if name == BASE else start)
+        for name, voice in voices.items()
+        for group, start in ((heard, 0.0), (~heard, 1 / learners))
+        if (voice.speaks & group).any()
+    ]
+    features = np.stack([(voices[name].logits * mask).ravel() for name, mask, _ in terms]).astype(np.float64)
+    starts = np.concatenate([[start for *_, start in terms], np.zeros(len(heard))])
+    spreads = np.concatenate([np.full(len(terms), WEIGHT_SPREAD), np.where(heard, BIAS_SPREAD, UNHEARD_BIAS_SPREAD)])
+    # The search runs in units that make every direction about as steep.
+    units = 1 / np.sqrt(spreads**-2 + 0.1 * np.concatenate([features.var(axis=1), targets.mean(axis=0)]) * len(targets))
+
+    def loss_and_slope(scaled: Floats) -> tuple[float, Floats]:
+        values = scaled * units
+        logits = (values[: len(terms)] @ features).reshape(targets.shape) + values[len(terms) :]
+        errors, moved = probabilities(head, logits) - targets, (values - starts) / spreads
+        slope = np.concatenate([features @ errors.ravel(), errors.sum(axis=0)]) + moved / spreads
+        return float(log_losses(head, logits, targets).sum() + moved @ moved / 2), slope * units
+
+    bounds = [(0, None)] * len(terms) + [(None, None) if biased else (0, 0)] * len(heard)
+    found = minimize(loss_and_slope, starts / units, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5)
+    values = (found.x * units).astype(np.float32)
+    weights = {name: np.zeros(len(heard), np.float32) for name in voices}
+    for (name, mask, _), weight in zip(terms, values, strict=False):
+        weights[name] += weight * mask
+    return Blend(weights, values[len(terms) :], float(found.fun))

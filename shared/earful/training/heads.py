@@ -1,0 +1,147 @@
+"""Decides, head by head, between an organisation's own learners and the base model, and mixes the winners."""
+
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+import numpy as np
+
+from earful.arrays import Bools, Floats
+from earful.errors import Unusable
+from earful.models.bundle import Bundle, Member
+from earful.models.model import Model
+from earful.models.outputs import HEADS, Head, Outputs
+from earful.models.parts import Part
+from earful.training.blend import BASE, Blend, Voice, beats, best_blend, has_skill, inherited
+from earful.training.examples import Examples, Learned
+
+# Until it has this many labels, an organisation that uses the base's names may yet use the rest of them.
+SETTLED_LABELS: Final = 100
+GENOME: Final = "evolve"
+
+
+@dataclass
+class Mixture:
+    """A bundle's scoring half, with a preview of its logits on the examples."""
+
+    outputs: Outputs
+    members: list[Member]
+    parts: list[Part]
+    bias: Floats
+    held_out: Floats  # (comments, outputs)
+    validated: Bools  # (comments,)
+    heads: dict[Head, dict[str, Any]] = field(default_factory=dict)
+
+    def owns(self, head: Head) -> bool:
+        return bool(self.heads[head]["source"] == "own")
+
+
+def mix(examples: Examples, learned: dict[str, Learned], base: Bundle | None, *, proven_only: bool) -> Mixture:
+    """With `proven_only`, a head that has shown no skill is inherited even if the base lacks its labels."""
+    outputs = _candidates(examples, base)
+    voices = {
+        name: Voice(outputs.moved(it.held_out, examples.outputs), outputs.moved(it.speaks, examples.outputs))
+        for name, it in learned.items()
+    }
+    base_logits = Model(base).logits(examples.signatures) if base else None
+    if base and base_logits is not None:
+        voices[BASE] = Voice(outputs.moved(base_logits, base.outputs), outputs.columns_in(base.outputs) >= 0)
+    blends, heads = {}, {}
+    for head in HEADS:
+        blend, heads[head] = _choose(head, examples, outputs, voices, learned, proven_only)
+        if blend:
+            blends[head] = blend
+        elif base:
+            heads[head]["source"] = base.name
+        elif head != "topics":
+            raise Unusable(f"with no model to start from, the labels must tell at least two kinds of {head} apart")
+
+    fallback = base.outputs if base else Outputs((), ())
+    final = Outputs(
+        outputs.departments if "department" in blends else fallback.departments,
+        outputs.topics if "topics" in blends else fallback.topics,
+    )
+    weights = {name: np.zeros(len(final), np.float32) for name in (*learned, BASE)}
+    bias = np.zeros(len(final), np.float32)
+    for head, span in final.heads.items():
+        if head in blends:
+            bias[span] = blends[head].bias
+        for name, its_weights in (blends[head].weights if head in blends else {BASE: 1}).items():
+            weights[name][span] = its_weights
+
+    held_out = np.zeros((len(examples), len(final)), np.float32) + bias
+    mixture = Mixture(final, [], [], bias, held_out, np.ones(len(examples), np.bool_), heads)
+    columns = tuple(final.columns_in(examples.outputs).clip(0).tolist())
+    for name, it in learned.items():
+        if weights[name].any():
+            mixture.members.append(Member(it.part.digest, columns, tuple(weights[name].tolist())))
+            mixture.parts.append(it.part)
+            mixture.held_out += weights[name] * final.moved(it.held_out, examples.outputs)
+            mixture.validated &= it.validated
+    if base and base_logits is not None:
+        _inherit(mixture, base, weights[BASE])
+        mixture.held_out += weights[BASE] * final.moved(base_logits, base.outputs)
+    return mixture
+
+
+def _inherit(mixture: Mixture, base: Bundle, weights: Floats) -> None:
+    members, bias = inherited(base, mixture.outputs)
+    mixture.bias = mixture.bias + weights * bias
+    for member, part in zip(members, base.scoring_parts(), strict=True):
+        if (scaled := weights * member.weights).any():
+            mixture.members.append(Member(member.part, member.columns, tuple(scaled.tolist())))
+            mixture.parts.append(part)
+
+
+def _candidates(examples: Examples, base: Bundle | None) -> Outputs:
+    """The labels in use, and those of the base that the organisation described or may yet use."""
+    if base is None:
+        return examples.outputs
+    organisation, kept = examples.organisation, []
+    described: dict[Head, dict[str, str]] = {
+        "department": organisation.departments,
+        "topics": organisation.described_topics(),
+    }
+    for head, names in described.items():
+        used, theirs = examples.outputs.classes(head), base.outputs.classes(head)
+        labels = examples.known[:, examples.outputs.heads[head]].any(axis=1).sum()
+        unsettled = not names and labels < SETTLED_LABELS and set(used) <= set(theirs)
+        kept.append(tuple(name for name in theirs if unsettled or name in names))
+    return examples.outputs.joined(Outputs(*kept))
+
+
+def _choose(
+    head: Head,
+    examples: Examples,
+    outputs: Outputs,
+    voices: dict[str, Voice],
+    learned: dict[str, Learned],
+    proven_only: bool,
+) -> tuple[Blend | None, dict[str, Any]]:
+    """The head's own blend, or None if it is to be inherited; and the reason, for the record."""
+    span, labelled = outputs.heads[head], examples.known[:, examples.outputs.heads[head]].any(axis=1)
+    names = [name for name in learned if voices[name].speaks[span].any()]
+    if not names:
+        return None, {"source": None, "why": "its labels are all alike" if labelled.any() else "no labels"}
+    names = [GENOME] if GENOME in names else names
+    rows = labelled & np.all([learned[name].validated for name in names], axis=0)
+    targets = outputs.moved(examples.targets[rows], examples.outputs)[:, span]
+    heard = {name: Voice(voice.logits[rows, span], voice.speaks[span]) for name, voice in voices.items()}
+    base = heard.get(BASE)
+    unlabelled = ~outputs.moved(np.ones(len(examples.outputs), np.bool_), examples.outputs)[span]
+    if base and base.speaks.any() and (examples.organisation.method == "auto" or unlabelled.any()):
+        names.append(BASE)
+    if not rows.any():
+        return None, {"source": None, "why": "too few labels to validate"}
+    # The genome's own bias stands: calibration only scales it.
+    blend = best_blend(head, {name: heard[name] for name in names}, targets, biased=GENOME not in names)
+    skilled = has_skill(head, blend, targets)
+    if base and not skilled and (proven_only or base.speaks.all()):
+        return None, {"source": None, "why": "no better than guessing", "skilled": False}
+    if base and base.speaks.all() and not beats(head, blend, base, targets):
+        return None, {"source": None, "why": "no better than the base"}
+    if base and head == "topics":
+        # Nobody has used these yet, so their absence from the labels says nothing.
+        blend.bias[unlabelled] = 0
+        blend.weights.get(BASE, blend.bias)[unlabelled] = BASE in blend.weights
+    weights = {name: round(float(its.max()), 3) for name, its in blend.weights.items()}
+    return blend, {"source": "own", "weights": weights, "skilled": skilled, "validated_on": int(rows.sum())}

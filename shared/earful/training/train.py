@@ -1,0 +1,127 @@
+"""From labelled comments to a bundle: the one path that `earful train`, the trainer and the global model share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Final
+
+import msgspec
+import numpy as np
+
+from earful.errors import Unusable
+from earful.events import GLOBAL_ORG, Labelled
+from earful.models.bundle import SCORE_BINS, Baseline, Bundle, Manifest
+from earful.models.model import chances_of, opened
+from earful.models.outputs import COMPLAINT
+from earful.organisations import Method, Organisation
+from earful.quality import metrics
+from earful.training import fit
+from earful.training.consensus import Judged, consensus, data_quality, examples_of
+from earful.training.examples import Examples, Learned, Learner, Progress, silent
+from earful.training.familiarity import vocabulary_part
+from earful.training.heads import GENOME, Mixture, mix
+from earful.training.labellers import labeller_quality
+from earful.training.thresholds import review_threshold, topic_thresholds
+
+MAX_LABELS_A_HEAD: Final = 1_000
+# With fewer held-out comments than this, the base's review threshold is the better guess.
+MIN_THRESHOLD_COMMENTS: Final = 20
+
+
+def train(
+    labelled: Sequence[Labelled],
+    org: str,
+    organisation: Organisation,
+    method: Method,
+    base: Bundle | None,
+    progress: Progress | None = None,
+    *,
+    proven_only: bool = False,
+) -> Bundle:
+    """The heads on which it does not beat `base` are inherited from it. The same input gives the same bundle."""
+    judged = consensus(labelled)
+    if not judged:
+        raise Unusable("no comment has both text and a label: complaint, compliment, department or topics")
+    examples = examples_of(judged, msgspec.structs.replace(organisation, method=method))
+    for head in ("department", "topics"):
+        if (count := len(examples.outputs.classes(head))) > MAX_LABELS_A_HEAD:
+            raise Unusable(f"{head} has {count:,} different labels, and a model holds at most {MAX_LABELS_A_HEAD:,}")
+    words = vocabulary_part(examples.signatures)
+    examples = replace(examples, signatures=opened(words).recognise(examples.signatures).signatures)
+    learned = _learned(examples, progress or silent)
+    if org == GLOBAL_ORG:
+        words = replace(words, shared=True)
+        learned = {name: replace(it, part=it.part.as_shared()) for name, it in learned.items()}
+    mixture = mix(examples, learned, base, proven_only=proven_only)
+    manifest = _manifest(org, examples, judged, mixture, base)
+    record = {"method": method, "heads": mixture.heads, "data": data_quality(len(labelled), judged)}
+    record |= {"learners": {name: it.notes for name, it in learned.items()}, **manifest.record}
+    riders = [part for part in base.parts if part.kind == "ranker"] if base else []
+    return Bundle.of(msgspec.structs.replace(manifest, record=record), [words, *mixture.parts, *riders])
+
+
+def _learned(examples: Examples, progress: Progress) -> dict[str, Learned]:
+    method = examples.organisation.method
+    learners: dict[str, Learner] = {} if method == "cnn" else {"linear": fit.learn}
+    # Imported here, since the network's libraries take seconds to load.
+    if method in ("auto", "cnn"):
+        try:
+            learners |= import_module("earful.training.network").LEARNERS
+        except ModuleNotFoundError:
+            pass
+    if method == "evolve":
+        learners[GENOME] = import_module("earful.training.evolve").learn
+    return {name: it for name, learner in learners.items() if (it := learner(examples, progress))}
+
+
+def _manifest(org: str, examples: Examples, judged: list[Judged], mixture: Mixture, base: Bundle | None) -> Manifest:
+    """Sets the thresholds on the held-out logits, and records how those did."""
+    outputs, organisation, fair = mixture.outputs, examples.organisation, mixture.validated
+    every = outputs.joined(examples.outputs)
+    own_chances = chances_of(mixture.held_out, outputs)
+    chances, truth = every.moved(own_chances, outputs), every.moved(examples.targets, examples.outputs) > 0
+    known = np.zeros_like(truth)
+    for head, span in every.heads.items():
+        known[:, span] = (fair & examples.known[:, examples.outputs.heads[head]].any(axis=1))[:, None]
+
+    thresholds = np.full(len(outputs), 0.5, np.float32)
+    if base:
+        theirs = np.append(np.zeros(base.outputs.heads["topics"].start), base.manifest.topic_thresholds)
+        thresholds[:] = outputs.moved(theirs, base.outputs)
+    if mixture.owns("topics"):
+        columns = np.flatnonzero(outputs.columns_in(examples.outputs) >= 0)
+        columns = columns[columns >= outputs.heads["topics"].start]
+        rows, its_truth = known[:, every.heads["topics"].start], outputs.moved(truth, every)
+        thresholds[columns] = topic_thresholds(own_chances[rows][:, columns], its_truth[rows][:, columns])
+    thresholds = thresholds[outputs.heads["topics"]]
+    said = metrics.decisions(outputs, own_chances, thresholds)
+
+    confidence, right, rows = metrics.routes(every, chances, truth, known, organisation.route_questions)
+    confidence, right = confidence[rows], right[rows]
+    threshold = review_threshold(confidence, right, organisation.target_precision)
+    if base and len(right) < MIN_THRESHOLD_COMMENTS:
+        threshold = base.manifest.review_threshold
+    review: dict[str, Any] = {"target_precision": organisation.target_precision, "threshold": round(threshold, 4)}
+    return Manifest(
+        org=org,
+        departments=outputs.departments,
+        topics=outputs.topics,
+        members=tuple(mixture.members),
+        bias=tuple(mixture.bias.tolist()),
+        topic_thresholds=tuple(thresholds.tolist()),
+        review_threshold=threshold,
+        route_questions=organisation.route_questions,
+        baseline=_baseline(examples, chances[fair, COMPLAINT]),
+        record={
+            "metrics": metrics.head_metrics(every, chances, every.moved(said, outputs), truth, known),
+            "review": review | metrics.coverage(confidence, right, confidence >= threshold),
+            "labellers": labeller_quality(judged, outputs, said, fair),
+        },
+    )
+
+
+def _baseline(examples: Examples, complaint: Any) -> Baseline:
+    held_out, rest = (examples.signatures.take(np.flatnonzero((examples.folds == 0) == it)) for it in (True, False))
+    counts = np.histogram(complaint, SCORE_BINS, (0, 1))[0] + 0.5
+    unknown = opened(vocabulary_part(rest)).recognise(held_out).unknown_word_share
+    return Baseline(round(unknown, 4), tuple((counts / counts.sum()).tolist()))
