@@ -1,0 +1,1 @@
+"""Finding the help articles that answer a case."""

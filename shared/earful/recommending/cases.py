@@ -1,0 +1,74 @@
+"""A comment as the recommender reads it."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from earful.events import Comment
+from earful.models.model import Model
+from earful.recommending.terms import Terms, terms_of
+from earful.signatures.batch import Signatures
+from earful.signatures.featurizer import featurize
+
+MAX_CASE_CHARACTERS: Final = 20_000
+MAX_SUBJECT_CHARACTERS: Final = 300
+SURE_DEPARTMENT: Final = 0.5
+
+
+class Case(NamedTuple):
+    """The subject is the comment's own, or else its first line."""
+
+    terms: Terms  # in order, the subject's first
+    subject_terms: int
+    corrections: dict[int, int]  # what a term that looks misspelt may have meant
+    hints: Terms  # the intent and topics that the scorer found
+
+    @property
+    def fingerprint(self) -> int:
+        return zlib.crc32(self.terms.tobytes())
+
+
+def hint(department: str, department_score: float, topics: Iterable[str]) -> str:
+    return " ".join((department if department_score >= SURE_DEPARTMENT else "", *topics))
+
+
+def cases_of(comments: Sequence[Comment], hints: Iterable[str] = repeat("")) -> list[Case]:
+    shortened = [Comment(_text_of(comment)) for comment in comments]
+    corrections = _corrections(featurize(shortened))
+    return list(map(_case, shortened, corrections, hints))
+
+
+def scored_cases(comments: Sequence[Comment], model: Model) -> list[Case]:
+    """For comments that have not been through the scorer."""
+    scores, bundle = model.score(featurize(list(comments))), model.bundle
+    hints = [
+        hint(bundle.departments[shares.argmax()], shares.max(), (bundle.topics[at] for at in np.flatnonzero(topics)))
+        for shares, topics in zip(scores.departments, scores.topics, strict=True)
+    ]
+    return cases_of(comments, hints)
+
+
+def _text_of(comment: Comment) -> str:
+    return f"{comment.subject or ''}\n{comment.text[:MAX_CASE_CHARACTERS]}".lstrip()[:MAX_CASE_CHARACTERS]
+
+
+def _case(comment: Comment, corrections: dict[int, int], hints: str) -> Case:
+    terms = terms_of(comment.text)
+    # A greeting on a line of its own is no subject.
+    lines = comment.text[:MAX_SUBJECT_CHARACTERS].split("\n")
+    lengths = np.cumsum([len(terms_of(line)) for line in lines]).tolist()
+    subject_terms = next((length for length in lengths if length > 1), len(terms))
+    return Case(terms, subject_terms, corrections, terms_of(hints))
+
+
+def _corrections(signatures: Signatures) -> list[dict[int, int]]:
+    corrections: list[dict[int, int]] = [{} for _ in signatures.comments]
+    tokens = np.flatnonzero(signatures.written != signatures.corrected)
+    for token, row in zip(tokens, np.searchsorted(signatures.offsets, tokens, "right") - 1, strict=True):
+        written, meant = signatures.words[signatures.written[token]], signatures.words[signatures.corrected[token]]
+        if meant.isalpha():
+            corrections[row].update(zip(terms_of(written).tolist(), terms_of(meant).tolist(), strict=False))
+    return corrections

@@ -1,0 +1,91 @@
+"""What is known about English terms before any article is read: how rare each is, and what it means."""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earful.arrays import Floats, Ints
+from earful.compiled import inline, kernel
+from earful.models.parts import Part
+from earful.recommending.terms import GAP, Terms
+
+KIND: Final = "glossary"
+# A vector of length 1 is stored as whole numbers this many times as large.
+VECTOR_STEPS: Final = 256
+
+Vectors = NDArray[np.int8]
+
+
+class Glossary(NamedTuple):
+    """Row 0 stands for every term that is not listed. Without pretrained vectors, all vectors are zero."""
+
+    slots: Terms  # a hash table of the terms
+    rows: Ints  # (slots,)
+    rarities: Floats  # (rows,) near 0 for the commonest words of English, 1 for those not listed
+    vectors: Vectors  # (rows, dimensions)
+    relatives: Terms  # (rows, a few) the terms nearest in meaning, or GAP
+    kinships: Floats  # (rows, a few) how near each is, up to 1
+
+    @classmethod
+    def of(cls, part: Part) -> "Glossary":
+        return cls(**part.arrays)
+
+    def rows_of(self, terms: Terms) -> Ints:
+        return _rows_of(self.slots, self.rows, terms)
+
+
+@inline
+def slot_of(slots: Terms, term: int) -> int:
+    """Where a term is, or else the empty slot where it would be. The table's size is a power of two."""
+    mask = len(slots) - 1
+    slot = (np.int64(term) >> 1) & mask
+    while slots[slot] != GAP and slots[slot] != term:
+        slot = (slot + 1) & mask
+    return int(slot)
+
+
+@kernel
+def tabulated(terms: Terms) -> tuple[Terms, Ints]:
+    """A sparse hash table of the terms, and for each slot its term's first place among them, counted from 1."""
+    size = 1024
+    while size < 4 * len(terms):
+        size *= 2
+    slots, places = np.zeros(size, np.uint32), np.zeros(size, np.int32)
+    for place in range(len(terms) - 1, -1, -1):
+        if terms[place] != GAP:
+            slot = slot_of(slots, terms[place])
+            slots[slot], places[slot] = terms[place], place + 1
+    return slots, places
+
+
+@inline
+def cosine(one: Vectors, row: int, other: Vectors, other_row: int) -> float:
+    total = np.int32(0)
+    for dimension in range(one.shape[1]):
+        total = np.int32(total + np.int32(one[row, dimension]) * np.int32(other[other_row, dimension]))
+    return float(total / VECTOR_STEPS**2)
+
+
+@kernel
+def pool(vectors: Vectors, rows: Ints, weights: Floats, pooled: Vectors, into: int) -> None:
+    """Write the direction of the rows' weighted sum."""
+    total = np.zeros(vectors.shape[1], np.float32)
+    for at in range(len(rows)):
+        vector, weight = vectors[rows[at]], weights[at]
+        for dimension in range(len(total)):
+            total[dimension] += weight * np.float32(vector[dimension])
+    squares = np.float32(1e-9)
+    for dimension in range(len(total)):
+        squares += total[dimension] * total[dimension]
+    scale, direction = np.float32(VECTOR_STEPS / np.sqrt(squares)), pooled[into]
+    for dimension in range(len(total)):
+        direction[dimension] = np.int8(min(max(total[dimension] * scale, np.float32(-127)), np.float32(127)))
+
+
+@kernel
+def _rows_of(slots: Terms, rows: Ints, terms: Terms) -> Ints:
+    found = np.empty(len(terms), np.int32)
+    for at in range(len(terms)):
+        found[at] = rows[slot_of(slots, terms[at])]
+    return found

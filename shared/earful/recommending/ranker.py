@@ -1,0 +1,124 @@
+"""Turns the features of a case's candidates into the probability that each answers it."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Final, NamedTuple
+
+import msgspec
+import numpy as np
+
+from earful.arrays import Floats
+from earful.errors import Unusable
+from earful.events import Comment, Recommendation, Recommended
+from earful.models.bundle import Bundle
+from earful.models.model import Model
+from earful.models.parts import Part
+from earful.recommending.cases import Case, scored_cases
+from earful.recommending.features import FEATURES, FEATURES_VERSION, Candidates, candidates_for
+from earful.recommending.glossary import Glossary
+from earful.recommending.knowledge import Edition, Entry
+from earful.recommending.precedents import Precedents
+
+KIND: Final = "ranker"
+DEFAULT_TOP: Final = 3
+MAX_TOP: Final = 100
+SIGNS: Final = ("bias", "best", "lead", "coverage", "meaning", "title_near", "solved", "length", "articles")
+
+_COVERAGE, _MEANING, _TITLE_NEAR, _SOLVED = map(
+    FEATURES.index, ("words_or_relatives", "meaning", "title_near", "solved_meaning")
+)
+
+
+class Weights(msgspec.Struct, frozen=True):
+    """`features` share a case out among its candidates. `signs` give the probability that any of them answers it.
+
+    Below `threshold`, that probability is too low for anything to be offered.
+    """
+
+    features: tuple[float, ...]
+    signs: tuple[float, ...]
+    threshold: float
+    version: int = FEATURES_VERSION
+
+
+class Ranking(NamedTuple):
+    """Every candidate, best first."""
+
+    entries: list[Entry]
+    probabilities: Floats
+    offered: bool
+
+
+def shares_and_signs(candidates: Candidates, weights: Sequence[float]) -> tuple[Floats, list[float]]:
+    """Each candidate's share of the case, and the SIGNS that the best one is an answer at all."""
+    scores = candidates.features @ np.asarray(weights, np.float32)
+    best = int(scores.argmax())
+    shares = np.exp(scores - scores[best])
+    shares /= shares.sum()
+    of_best = candidates.features[best].tolist()
+    signs = [
+        1.0,
+        float(scores[best]) / 10,
+        float(shares[best]),
+        of_best[_COVERAGE] / candidates.weight,
+        of_best[_MEANING],
+        of_best[_TITLE_NEAR],
+        of_best[_SOLVED],
+        math.log(candidates.weight),
+        # The more articles there are, the better the best of them matches by chance. That levels off.
+        math.log(min(candidates.articles, 100)) / 5,
+    ]
+    return shares, signs
+
+
+def ranking_of(candidates: Candidates, weights: Weights) -> Ranking:
+    if not candidates.entries:
+        return Ranking([], np.empty(0, np.float32), False)
+    shares, signs = shares_and_signs(candidates, weights.features)
+    answered = (1 + math.tanh(float(np.dot(signs, weights.signs)) / 2)) / 2
+    order = np.argsort(-shares, kind="stable")
+    entries = [candidates.entries[row] for row in order.tolist()]
+    return Ranking(entries, shares[order] * answered, answered >= weights.threshold)
+
+
+def ranker_part(weights: Weights, precedents: Precedents, glossary: Part, *, shared: bool = False) -> Part:
+    meta = {"weights": msgspec.to_builtins(weights), "articles": precedents.articles}
+    return Part(KIND, meta, precedents.arrays._asdict(), shared, (glossary,))
+
+
+class Ranker:
+    """A bundle's ranker, ready to serve. Any number of threads may use it."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        part = bundle.part(KIND)
+        if part is None or part.meta["weights"]["version"] != FEATURES_VERSION:
+            raise Unusable(f"the bundle {bundle.name} has no ranker that this Earful can use: train it again")
+        self.bundle = bundle
+        self.part = part
+        self.weights = msgspec.convert(part.meta["weights"], Weights)
+        self.glossary = Glossary.of(part.needs[0])
+        self.precedents = Precedents(part.meta["articles"], part.arrays)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self.bundle.parts if not part.shared)
+
+    def cases(self, comments: Sequence[Comment]) -> list[Case]:
+        """Scores the comments, for those callers that have no routed event to take the intent and topics from."""
+        return scored_cases(comments, self._model)
+
+    def rank(self, case: Case, edition: Edition, *, labelled: bool = False, least: int = 0) -> Ranking:
+        candidates = candidates_for(case, edition, self.glossary, self.precedents, labelled=labelled, least=least)
+        return ranking_of(candidates, self.weights)
+
+    def recommend(self, comment: Comment, case: Case, edition: Edition, top: int) -> Recommendation:
+        """`edition` must be the knowledge base of the comment's organisation."""
+        entries, probabilities, offered = self.rank(case, edition, least=top)
+        best = zip(entries, probabilities[: top if offered else 0].tolist(), strict=False)
+        articles = [Recommended(entry.id, entry.title, entry.url, round(score, 4)) for entry, score in best]
+        return Recommendation(comment.id, comment.org, self.bundle.name, articles)
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model(self.bundle)

@@ -1,0 +1,105 @@
+"""Learns a ranker's weights from cases whose candidates and features are already known."""
+
+from collections.abc import Callable, Sequence
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from earful.arrays import Bools
+from earful.recommending.features import Candidates
+from earful.recommending.lessons import Lesson
+from earful.recommending.ranker import Ranking, Weights, ranking_of, shares_and_signs
+
+Numbers = NDArray[np.float64]
+
+FOLDS: Final = 5
+# How hard the weights are pulled towards those that they start from. The firmest is first, and wins a tie.
+FIRMNESSES: Final = (3.0, 0.3, 0.03)
+SIGN_FIRMNESS: Final = 0.5
+
+
+class Exercise(NamedTuple):
+    lesson: Lesson
+    candidates: Candidates
+    fold: int
+
+    @property
+    def allowed(self) -> Bools:
+        """The candidates that may be the answer: those that helped, or else any that was not dismissed."""
+        helped, dismissed = self.lesson.helped, self.lesson.dismissed
+        names = (entry.id for entry in self.candidates.entries)
+        return np.array([name in helped if helped else name not in dismissed for name in names], bool)
+
+
+class _Choices(NamedTuple):
+    """The exercises that prefer some candidates to others, end to end."""
+
+    features: Numbers
+    allowed: Bools
+    owners: NDArray[np.intp]
+    starts: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, exercises: Sequence[Exercise], width: int) -> "_Choices":
+        telling = [(one.candidates.features, allowed) for one in exercises if len(set(allowed := one.allowed)) > 1]
+        sizes = np.array([len(allowed) for _, allowed in telling], np.intp)
+        return cls(
+            np.concatenate([np.empty((0, width)), *(features for features, _ in telling)]),
+            np.concatenate([np.empty(0, bool), *(allowed for _, allowed in telling)]),
+            np.repeat(np.arange(len(sizes)), sizes),
+            np.cumsum(sizes) - sizes,
+        )
+
+    def loss(self, weights: Numbers) -> tuple[float, Numbers]:
+        """The surprise that the answer is among the allowed, and its gradient."""
+        scores = self.features @ weights
+        odds = np.exp(np.maximum(scores - np.maximum.reduceat(scores, self.starts)[self.owners], -200))
+        every, allowed = np.add.reduceat(odds, self.starts), np.add.reduceat(odds * self.allowed, self.starts)
+        slopes = odds / every[self.owners] - odds * self.allowed / allowed[self.owners]
+        return float(np.log(every / allowed).sum()), slopes @ self.features
+
+
+def cross_validated(exercises: Sequence[Exercise], start: Weights) -> tuple[Weights, list[Ranking]]:
+    """The weights learnt from all, and each exercise as ranked by weights that were learnt without its fold."""
+    width = len(start.features)
+    folds = [[one for one in exercises if one.fold == fold] for fold in range(FOLDS)]
+    rests = [[one for one in exercises if one.fold != fold] for fold in range(FOLDS)]
+    choices = [(_Choices.of(fold, width), _Choices.of(rest, width)) for fold, rest in zip(folds, rests, strict=True)]
+
+    def held_out_loss(firmness: float) -> float:
+        return sum(fold.loss(_nearest(rest.loss, start.features, firmness, 0))[0] for fold, rest in choices)
+
+    firmness = min(FIRMNESSES, key=held_out_loss)
+    without = [fitted(rest, start, firmness) for rest in rests]
+    return fitted(exercises, start, firmness), [ranking_of(one.candidates, without[one.fold]) for one in exercises]
+
+
+def fitted(exercises: Sequence[Exercise], start: Weights, firmness: float) -> Weights:
+    """No feature's weight falls below zero: a better match never lowers an article, whatever a small sample suggests."""
+    features = _nearest(_Choices.of(exercises, len(start.features)).loss, start.features, firmness, 0).tolist()
+    judged = [one for one in exercises if one.lesson.answered is not None and one.candidates.entries]
+    signs = np.array([shares_and_signs(one.candidates, features)[1] for one in judged]).reshape(-1, len(start.signs))
+    answered = np.array([one.lesson.answered and one.allowed.any() for one in judged], float)
+
+    def loss(weights: Numbers) -> tuple[float, Numbers]:
+        logits = signs @ weights
+        return float(np.logaddexp(0, logits).sum() - answered @ logits), (expit(logits) - answered) @ signs
+
+    return Weights(tuple(features), tuple(_nearest(loss, start.signs, SIGN_FIRMNESS, None).tolist()), start.threshold)
+
+
+def _nearest(
+    loss: Callable[[Numbers], tuple[float, Numbers]], start: Sequence[float], firmness: float, least: float | None
+) -> Numbers:
+    """The weights with the least loss, counting their distance from `start`."""
+
+    def pulled(weights: Numbers) -> tuple[float, Numbers]:
+        amount, gradient = loss(weights)
+        away = weights - start
+        return amount + firmness / 2 * float(away @ away), gradient + firmness * away
+
+    bounds = [(least, None)] * len(start)
+    return np.asarray(minimize(pulled, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x)
