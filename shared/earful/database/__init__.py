@@ -1,0 +1,1 @@
+"""The comment database: routed comments, labels and bundles, encrypted for each organisation."""

@@ -1,0 +1,71 @@
+"""Revisions that feedback makes. Each is written with its comment, and stays owed until Kafka has it."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from earful.database.connection import Database, Scope
+from earful.database.schema import moves, organisations
+from earful.events import Feedback, Routed
+from earful.organisations import Organisation
+from earful.routing.corrections import corrected
+
+CLAIM_SECONDS = 15
+MOVES_A_CLAIM = 2000
+
+
+class Move(msgspec.Struct, gc=False):
+    """`replies` says whether the customer is owed a reply that the earlier revision did not give."""
+
+    routed: Routed
+    replies: bool
+
+
+Claimed = dict[str, list[tuple[int, Move]]]
+
+
+def move_for(routed: Routed, feedback: Feedback, organisation: Organisation) -> Move | None:
+    if routed.comment.historical:
+        # It is never published again, but it must be able to leave the review queue.
+        live = replace(routed, comment=replace(routed.comment, historical=False))
+        moved = corrected(live, feedback, organisation)
+        return moved and Move(replace(moved, comment=routed.comment, response="none"), replies=False)
+    moved = corrected(routed, feedback, organisation)
+    return moved and Move(
+        moved, routed.response in ("none", "thank_you") and moved.response not in ("none", routed.response)
+    )
+
+
+def owe(scope: Scope, owed: Sequence[tuple[int, bytes, Move]]) -> None:
+    rows = [
+        (scope.org, number, move.routed.revision, key, 0.0, scope.keyring.seal(msgspec.json.encode(move), key))
+        for number, key, move in owed
+    ]
+    scope.insert(moves, rows)
+
+
+def claim_moves(database: Database) -> Claimed:
+    """Owed moves with their comments' numbers. Another replica takes them if they are not settled in time."""
+    free = moves.c.claimed_at < time.time() - CLAIM_SECONDS
+    owing = sa.select(organisations.c.name).where(organisations.c.org.in_(sa.select(moves.c.org).where(free)))
+
+    def claim(scope: Scope, _: None) -> tuple[str, list[tuple[int, Move]]]:
+        query = scope.select(moves, "number", "key", "sealed").where(free)
+        rows = scope.rows(query.order_by(moves.c.number, moves.c.revision).limit(MOVES_A_CLAIM))
+        if rows:
+            scope.update(moves, free, moves.c.number <= rows[-1].number, claimed_at=time.time())
+        return scope.name, [
+            (number, msgspec.json.decode(scope.keyring.open(sealed, key), type=Move)) for number, key, sealed in rows
+        ]
+
+    return dict(database.write_each({name: None for (name,) in database.rows(owing)}, claim))
+
+
+def settle_moves(database: Database, claimed: Claimed) -> None:
+    def settle(scope: Scope, sent: list[tuple[int, Move]]) -> None:
+        scope.remove(moves, ("number", "revision"), [(number, move.routed.revision) for number, move in sent])
+
+    database.write_each(claimed, settle)

@@ -1,0 +1,1 @@
+"""How bundles reach the services that use them: from the database, through Redis, into memory."""
