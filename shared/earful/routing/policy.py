@@ -60,7 +60,8 @@ class Policy:
         departments = np.array(labels, object)[department].tolist()
         exempt = automated | (route == _COMPLIMENTS)
         ranks = self._priorities.ranks(signatures, departments, complaint | ~sure, exempt)
-        response = np.where(complaint, 2 + (ranks <= HIGH), compliment)
+        # Thanks for "kind words" would offend someone who was angry, so they wait until a person has looked.
+        response = np.where(complaint, 2 + (ranks <= HIGH), compliment & sure)
         response[automated | historical] = 0
         return Decisions(
             departments,

@@ -1,7 +1,6 @@
 """Makes routed comments from signatures: the one path that the scorer and `earful triage` share."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import compress, repeat
 
 import numpy as np
@@ -18,45 +17,59 @@ from earful.signatures.batch import Signatures
 SUGGESTIONS = 3
 
 
-def by_organisation(signatures: Signatures) -> Iterator[tuple[str, Sequence[int], Signatures]]:
-    """Each organisation in a batch, with its rows and their signatures."""
-    orgs = [comment.org for comment in signatures.comments]
-    if orgs and orgs.count(orgs[0]) == len(orgs):
-        yield orgs[0], range(len(orgs)), signatures
-        return
-    rows: dict[str, list[int]] = defaultdict(list)
-    for row, org in enumerate(orgs):
-        rows[org].append(row)
-    for org, its_rows in rows.items():
-        yield org, its_rows, signatures.take(np.array(its_rows))
+def orgs_in(signatures: Signatures) -> set[str]:
+    return {comment.org for comment in signatures.comments}
 
 
 class Router:
-    def __init__(self, organisations: Organisations) -> None:
+    """`watch` sees every batch's scores, with the bundle that made them."""
+
+    def __init__(self, organisations: Organisations, watch: Callable[[Bundle, Scores], None] | None = None) -> None:
         self._organisations = organisations
+        self._watch = watch
         self._unlisted = Policy(Organisation())
         self._policies: dict[str, Policy] = {}
 
     def route(self, signatures: Signatures, model: Model) -> list[Routed]:
-        """The comments must be one organisation's, and have their `received_at`."""
-        return self.decide(signatures, model.score(signatures), model.bundle)
+        """A routed comment for each, in order. The comments must have their `received_at`."""
+        return self.route_each(signatures, dict.fromkeys(orgs_in(signatures), model))
 
-    def decide(self, signatures: Signatures, scores: Scores, bundle: Bundle, *, unsure: bool = False) -> list[Routed]:
-        """`unsure` sends every comment to review, as when the bundle stands in for one that cannot be had."""
-        comments = signatures.comments
+    def route_each(
+        self, signatures: Signatures, models: Mapping[str, Model], for_review: Container[str] = ()
+    ) -> list[Routed]:
+        """As `route`, with a model for each organisation. Those `for_review` have a stand-in for their own."""
+        groups: dict[tuple[Model, Policy, bool], int] = {}
+        group_of = {
+            org: groups.setdefault((model, self._policy(org), org in for_review), len(groups))
+            for org, model in models.items()
+        }
+        if len(groups) == 1:
+            return self._route(signatures, *next(iter(groups)))
+        numbers = np.array([group_of[comment.org] for comment in signatures.comments], np.int64)
+        order = np.argsort(numbers, kind="stable")
+        routed: list[Routed] = []
+        for group, rows in zip(groups, np.split(order, np.bincount(numbers).cumsum()), strict=False):
+            routed += self._route(signatures.take(rows).compacted(), *group)
+        return list(map(routed.__getitem__, np.argsort(order).tolist()))
+
+    def _route(self, signatures: Signatures, model: Model, policy: Policy, for_review: bool) -> list[Routed]:
+        comments, bundle = signatures.comments, model.bundle
         if not comments:
             return []
+        scores = model.score(signatures)
+        if self._watch:
+            self._watch(bundle, scores)
         best = _best_first(scores.departments, min(SUGGESTIONS, len(bundle.departments)))
         department_score = scores.departments[np.arange(len(comments)), best[0]]
         complaint, compliment = scores.complaint >= 0.5, scores.compliment >= 0.5
-        sure = scores.sure & scores.familiar & (not unsure)
+        sure = scores.sure & scores.familiar & (not for_review)
         verdicts = Verdicts(complaint, compliment, bundle.departments, best[0], sure, department_score >= 0.5)
-        decisions = self._policy(comments[0].org).decide(signatures, verdicts)
+        decisions = policy.decide(signatures, verdicts)
         return list(
             map(
                 Routed,
                 [comment.id for comment in comments],
-                repeat(comments[0].org),
+                [comment.org for comment in comments],
                 comments,
                 complaint.tolist(),
                 _shortened(scores.complaint),

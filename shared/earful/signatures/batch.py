@@ -1,6 +1,6 @@
 """The signatures of a batch of comments, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 import numpy as np
@@ -70,11 +70,7 @@ class Signatures:
 
     def take(self, rows: Ints | Longs) -> "Signatures":
         """Some of the comments. They share this batch's words, of which they may use only a few."""
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = np.zeros(len(rows) + 1, np.int32)
-        np.cumsum(lengths, out=offsets[1:])
-        tokens = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        tokens, offsets = _spans(self.offsets, rows)
         return Signatures(
             [self.comments[row] for row in rows.tolist()],
             self.words,
@@ -84,3 +80,22 @@ class Signatures:
             self.sizes[rows],
             self.distinct[rows],
         )
+
+    def compacted(self) -> "Signatures":
+        """The same comments with only the words that they use, since scoring does some work for every word."""
+        if len(self.written) > len(self.words):
+            return self
+        used, numbers = np.unique(np.concatenate([self.written, self.corrected]), return_inverse=True)
+        letters, offsets = _spans(self.words.offsets, used)
+        words = Words(self.words.letters[letters], offsets, self.words.hashes[used], self.words.kinds[used])
+        written, corrected = numbers.astype(np.int32).reshape(2, -1)
+        return replace(self, words=words, written=written, corrected=corrected)
+
+
+def _spans(offsets: Ints, rows: Ints | Longs) -> tuple[Longs, Ints]:
+    """The places that these rows cover, end to end, and the offsets between the rows there."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    new_offsets = np.zeros(len(rows) + 1, np.int32)
+    np.cumsum(lengths, out=new_offsets[1:])
+    return np.repeat(starts - new_offsets[:-1], lengths) + np.arange(new_offsets[-1]), new_offsets

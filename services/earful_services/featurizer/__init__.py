@@ -1,0 +1,1 @@
+"""Turns comments into signatures. It knows no model."""

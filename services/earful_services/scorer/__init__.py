@@ -1,0 +1,1 @@
+"""Turns signatures into routed comments and replies."""
