@@ -1,0 +1,1 @@
+"""The local stack that `earful up` runs: Apache Kafka, Redis and every service, on loopback."""

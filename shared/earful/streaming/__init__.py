@@ -1,0 +1,1 @@
+"""Kafka in whole batches: fetch, process, deliver, and only then commit."""
