@@ -40,14 +40,16 @@ class RateLimit:
         self._full_at: dict[str | None, float] = {}
 
     def spend(self, caller: Caller, amount: int = 1) -> None:
-        now = time.monotonic()
-        full_at = max(self._full_at.get(caller.org, now), now)
-        if full_at - now >= 1:
+        if (seconds_owed := self._full_at.get(caller.org, 0) - time.monotonic()) >= 1:
             raise web.HTTPTooManyRequests(
                 text=f"over the limit of {self._per_second:,g} {self._unit} a second",
-                headers={"Retry-After": str(math.ceil(full_at - now))},
+                headers={"Retry-After": str(math.ceil(seconds_owed))},
             )
-        self._full_at[caller.org] = full_at + amount / self._per_second
+        self.charge(caller, amount)
+
+    def charge(self, caller: Caller, amount: int) -> None:
+        """For work that has been done already, and so cannot be refused."""
+        self._full_at[caller.org] = max(self._full_at.get(caller.org, 0), time.monotonic()) + amount / self._per_second
 
 
 _TOKENS = web.AppKey("tokens", Tokens)

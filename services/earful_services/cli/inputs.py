@@ -94,7 +94,7 @@ class Inputs:
                 with closing(Repairs(self._repair_stem(path))) as repairs:
 
                     def refuse(bad: BadRow, label: str = label) -> None:
-                        self._report(f"{label}{f'[{bad.sheet}]' if bad.sheet else ''}:{bad.line}", bad.reason)
+                        self._report(bad.where(label), bad.reason)
                         repairs.keep(bad)
 
                     try:

@@ -37,7 +37,7 @@ def decoded(value: bytes | None, shape: Any = Any, limit_bytes: int = MAX_RECORD
     if value is None:
         raise Unusable("the record has no value")
     if len(value) > limit_bytes:
-        raise Unusable(f"the record is over {limit_bytes:,} bytes")
+        raise Unusable(f"the record is over the limit of {limit_bytes:,} bytes")
     try:
         return _decoder(shape).decode(value.removeprefix(b"\xef\xbb\xbf"))
     except msgspec.ValidationError:

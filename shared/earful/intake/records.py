@@ -136,5 +136,5 @@ def article_from(record: Record) -> Article:
         raise Unusable("an article needs an id")
     article = Article(checked_org(name_in(record, "org")), id, mask(title), mask(body), url or None)
     if encoded_size(article) > MAX_ARTICLE_BYTES:
-        raise Unusable(f"the article is over {MAX_ARTICLE_BYTES:,} bytes")
+        raise Unusable(f"the article is over the limit of {MAX_ARTICLE_BYTES:,} bytes")
     return article

@@ -44,6 +44,9 @@ class BadRow(Struct):
     header: tuple[str, ...] | None
     sheet: str | None
 
+    def where(self, file: str) -> str:
+        return f"{file}[{self.sheet}]:{self.line}" if self.sheet else f"{file}:{self.line}"
+
 
 def batched(records: Iterable[tuple[int, int, dict[str, Any] | str]]) -> Iterator[Rows]:
     """Rows from each record's line, size in bytes, and the record or the reason that there is none."""
