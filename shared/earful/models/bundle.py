@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from earful.errors import Unusable
 from earful.files import write_whole
-from earful.models.outputs import Outputs
+from earful.models.outputs import HEADS, Outputs
 from earful.models.parts import Part, digest_of
 from earful.signatures.batch import SIGNATURE_VERSION
 
@@ -129,6 +129,11 @@ class Bundle:
 
     def named(self, org: str, version: int) -> "Bundle":
         return Bundle(replace(self.manifest, org=org, version=version), self.parts)
+
+    def adopted(self, org: str) -> "Bundle":
+        """A new bundle for this organisation, in which every head is inherited from this one."""
+        heads = {head: {"source": self.name, "why": "no labels"} for head in HEADS}
+        return Bundle.of(replace(self.manifest, org=org, record={"heads": heads}), self.parts)
 
     def with_part(self, part: Part) -> "Bundle":
         """A new bundle in which a part that does not score rides along, in place of any other of its kind."""

@@ -63,7 +63,7 @@ def _global_bundle(path: str | None, folder: Path) -> Bundle:
     except Unusable as error:
         raise Misconfigured(f"EARFUL_GLOBAL_MODEL: {error}") from None
     if bundle.org != GLOBAL_ORG:
-        raise Misconfigured(f"EARFUL_GLOBAL_MODEL is {bundle.org}'s own model. Train it with `--org {GLOBAL_ORG}`.")
+        raise Misconfigured(f"EARFUL_GLOBAL_MODEL is {bundle.org}'s own model. Train it with `--global`.")
     return bundle
 
 

@@ -45,12 +45,12 @@ class Scorer:
         used, places = distinct_words(tokens, offsets, len(words))
         rows, new_places, new_words = _known_rows(word_index, word_rows, words.hashes, used)
         grams, gram_offsets = gram_keys(words.letters, words.offsets, new_words)
-        rows[new_places] = _sums(gram_rows, rows_of(gram_index, grams), gram_offsets)
+        rows[new_places] = row_sums(gram_rows, rows_of(gram_index, grams), gram_offsets)
         rows[new_places, -1] = self._new_word_mass
         pairs = rows_of(pair_index, pair_keys(words.hashes, tokens, offsets))
         facts = self._facts.of(signatures)
-        logits = _sums(rows, places, offsets)
-        scales = _normalise(logits, _sums(pair_rows, pairs, offsets), fact_rows, facts, self._bias)
+        logits = row_sums(rows, places, offsets)
+        scales = _normalise(logits, row_sums(pair_rows, pairs, offsets), fact_rows, facts, self._bias)
         return _Reading(logits, self, offsets, rows, places, pairs, facts, scales)
 
 
@@ -90,7 +90,7 @@ def _known_rows(index: Hashes, table: Floats, hashes: Hashes, used: Ints) -> tup
 
 
 @kernel
-def _sums(table: Floats, rows: Ints, offsets: Ints) -> Floats:
+def row_sums(table: Floats, rows: Ints, offsets: Ints) -> Floats:
     """For each span of `rows`, the sum of those rows of the table."""
     sums = np.empty((len(offsets) - 1, table.shape[1]), np.float32)
     for span in range(len(sums)):

@@ -37,8 +37,8 @@ def head_metrics(outputs: Outputs, chances: Floats, said: Bools, truth: Bools, k
         }
         whole, curves = _measured(*(values.ravel() for values in its))
         if head == "department":
-            whole = {rate: _mean([c[rate] for c in classes.values() if c["comments"]]) for rate in _RATES}
-        whole |= {"accuracy": _mean((its[1] == its[2]).all(axis=1)), "comments": int(rows.sum())}
+            whole = {rate: mean([c[rate] for c in classes.values() if c["comments"]]) for rate in _RATES}
+        whole |= {"accuracy": mean((its[1] == its[2]).all(axis=1)), "comments": int(rows.sum())}
         found[head] = whole | {"classes": classes, "curves": curves}
     return found
 
@@ -73,8 +73,8 @@ def coverage(confidence: Floats, right: Bools, routed: Bools) -> dict[str, Any]:
     precision = np.cumsum(right[np.argsort(-confidence, kind="stable")]) / counts
     return {
         "comments": len(right),
-        "coverage": _mean(routed),
-        "precision": _mean(right[routed]),
+        "coverage": mean(routed),
+        "precision": mean(right[routed]),
         "coverage_at_90": _share(int(counts[precision >= 0.9].max(initial=0)), len(right)),
         "curve": _thinned(counts / max(len(right), 1), precision),
     }
@@ -107,6 +107,6 @@ def _share(part: float, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def _mean(values: Any) -> float | None:
+def mean(values: Any) -> float | None:
     """A rate that is undefined, as the precision of a class never predicted, counts as zero."""
     return _share(float(np.nansum(np.asarray(values, np.float64))), len(values))

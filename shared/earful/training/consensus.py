@@ -16,6 +16,7 @@ from earful.training.examples import FOLDS, Examples
 
 # With fewer examples than folds, a class cannot be both learned and checked.
 SMALL_CLASS: Final = FOLDS
+NOTHING_LABELLED: Final = "no comment has both text and a label: complaint, compliment, department or topics"
 
 Labels = dict[Head, Any]
 
@@ -54,7 +55,8 @@ def consensus(labelled: Iterable[Labelled]) -> list[Judged]:
         if row.comment is not None:
             key = row.feedback.org, row.feedback.id
             by_id[key] = judged.setdefault((*key, row.comment.text), Judged(row.comment))
-    for row in sorted(rows, key=lambda row: row.feedback.at or ""):
+    # Without its "Z", a time with no fraction of a second sorts before one that has.
+    for row in sorted(rows, key=lambda row: (row.feedback.at or "").removesuffix("Z")):
         feedback, key = row.feedback, (row.feedback.org, row.feedback.id)
         about = by_id.get(key) if row.comment is None else judged[*key, row.comment.text]
         if about is None:

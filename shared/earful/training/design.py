@@ -10,13 +10,14 @@ from earful.models.facts import Facts
 from earful.models.features import distinct_words, gram_keys, pair_keys
 from earful.models.linear import LANES, MIN_MASS
 from earful.models.parts import Part
+from earful.signatures.batch import Signatures
 from earful.training.examples import Examples
 
 # How loud each kind of feature is beside a word, which sets how hard the penalty presses on it.
-GRAM_LOUDNESS = 0.35
-PAIR_LOUDNESS = 0.6
+GRAM_LOUDNESS = 0.4
+PAIR_LOUDNESS = 0.75
 FACT_LOUDNESS = 0.2
-IDF_POWER = 1.0
+IDF_POWER = 0.75
 MIN_COMMENTS = 2
 # Each of the three tables holds at most this many numbers, however large the corpus.
 MAX_TABLE_NUMBERS: Final = 3_000_000
@@ -72,7 +73,7 @@ class Design:
         text.data *= np.concatenate([self._word_idf, self._gram_idf, self._pair_idf])[text.indices]
         text.data *= np.repeat(scales, np.diff(text.indptr))
         constant = sparse.csr_array(np.ones((len(signatures), 1), np.float32))
-        self.matrix = sparse.hstack([text, FACT_LOUDNESS * with_facts(self._facts, examples), constant], format="csr")
+        self.matrix = sparse.hstack([text, FACT_LOUDNESS * with_facts(self._facts, signatures), constant], format="csr")
 
     def part(self, weights: Floats) -> Part:
         """From (features, outputs) weights, a part whose logits are `matrix @ weights`."""
@@ -99,9 +100,9 @@ class Design:
         return kept[counts[kept] >= least].astype(np.int32)
 
 
-def with_facts(facts: Facts, examples: Examples) -> Any:
+def with_facts(facts: Facts, signatures: Signatures) -> Any:
     """(comments, facts), sparse. A missing field says nothing."""
-    numbers = facts.of(examples.signatures)
+    numbers = facts.of(signatures)
     matrix = incidence(numbers.ravel(), np.arange(len(numbers) + 1, dtype=np.int32) * numbers.shape[1], len(facts))
     matrix.data[matrix.indices == facts.missing] = 0
     matrix.eliminate_zeros()

@@ -70,10 +70,10 @@ def mix(examples: Examples, learned: dict[str, Learned], base: Bundle | None, *,
 
     held_out = np.zeros((len(examples), len(final)), np.float32) + bias
     mixture = Mixture(final, [], [], bias, held_out, np.ones(len(examples), np.bool_), heads)
-    columns = tuple(final.columns_in(examples.outputs).clip(0).tolist())
     for name, it in learned.items():
         if weights[name].any():
-            mixture.members.append(Member(it.part.digest, columns, tuple(weights[name].tolist())))
+            columns = np.where(weights[name] != 0, final.columns_in(examples.outputs), 0)
+            mixture.members.append(Member(it.part.digest, tuple(columns.tolist()), tuple(weights[name].tolist())))
             mixture.parts.append(it.part)
             mixture.held_out += weights[name] * final.moved(it.held_out, examples.outputs)
             mixture.validated &= it.validated

@@ -16,7 +16,7 @@ from earful.models.outputs import COMPLAINT
 from earful.organisations import Method, Organisation
 from earful.quality import metrics
 from earful.training import fit
-from earful.training.consensus import Judged, consensus, data_quality, examples_of
+from earful.training.consensus import NOTHING_LABELLED, Judged, consensus, data_quality, examples_of
 from earful.training.examples import Examples, Learned, Learner, Progress, silent
 from earful.training.familiarity import vocabulary_part
 from earful.training.heads import GENOME, Mixture, mix
@@ -35,26 +35,31 @@ def train(
     method: Method,
     base: Bundle | None,
     progress: Progress | None = None,
-    *,
-    proven_only: bool = False,
 ) -> Bundle:
     """The heads on which it does not beat `base` are inherited from it. The same input gives the same bundle."""
-    judged = consensus(labelled)
+    return train_on(consensus(labelled), len(labelled), org, organisation, method, base, progress or silent)
+
+
+def train_on(
+    judged: list[Judged], rows: int, org: str, organisation: Organisation, method: Method, base: Bundle | None,
+    progress: Progress, *, proven_only: bool = False,
+) -> Bundle:  # fmt: skip
+    """The same, from the consensus of this many `rows` of feedback."""
     if not judged:
-        raise Unusable("no comment has both text and a label: complaint, compliment, department or topics")
+        raise Unusable(NOTHING_LABELLED)
     examples = examples_of(judged, msgspec.structs.replace(organisation, method=method))
     for head in ("department", "topics"):
         if (count := len(examples.outputs.classes(head))) > MAX_LABELS_A_HEAD:
             raise Unusable(f"{head} has {count:,} different labels, and a model holds at most {MAX_LABELS_A_HEAD:,}")
     words = vocabulary_part(examples.signatures)
     examples = replace(examples, signatures=opened(words).recognise(examples.signatures).signatures)
-    learned = _learned(examples, progress or silent)
+    learned = _learned(examples, progress)
     if org == GLOBAL_ORG:
         words = replace(words, shared=True)
         learned = {name: replace(it, part=it.part.as_shared()) for name, it in learned.items()}
     mixture = mix(examples, learned, base, proven_only=proven_only)
     manifest = _manifest(org, examples, judged, mixture, base)
-    record = {"method": method, "heads": mixture.heads, "data": data_quality(len(labelled), judged)}
+    record = {"method": method, "heads": mixture.heads, "data": data_quality(rows, judged)}
     record |= {"learners": {name: it.notes for name, it in learned.items()}, **manifest.record}
     riders = [part for part in base.parts if part.kind == "ranker"] if base else []
     return Bundle.of(msgspec.structs.replace(manifest, record=record), [words, *mixture.parts, *riders])
