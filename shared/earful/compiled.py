@@ -19,3 +19,9 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small function into each kernel that calls it, which spares the counting of array references."""
     return cast(Function, numba.njit(inline="always", fastmath=_FAST_MATH, error_model="numpy")(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so need not count references to those that it is given."""
+    options = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))

@@ -1,34 +1,47 @@
 """The one featurizer, shared by training, the stream and the command line."""
 
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from earful.arrays import Bytes, Hashes, Ints
-from earful.compiled import inline, kernel
+from earful.arrays import Bools, Bytes, Hashes, Ints
+from earful.compiled import inline, lean_kernel
 from earful.events import Comment
 from earful.signatures.batch import BREAK, HANDLE, KNOWN, NUMBER, PLACEHOLDER, STOP, UNKNOWN, Signatures, Words
-from earful.signatures.hashing import hash_span, spell_out
+from earful.signatures.eights import SLACK_BYTES
+from earful.signatures.hashing import hash_all, spell_out
 from earful.signatures.lexicon import lexicon
+from earful.signatures.numbering import Table, next_start, number_word
 from earful.signatures.spelling import MAX_KEYS, Dictionary, is_known, likeliest
-from earful.signatures.tokeniser import (
-    CAPITALISED,
-    CAPITALS,
-    IDENTIFIER,
-    MAX_WORD_BYTES,
-    PLAIN,
-    Table,
-    number_word,
-    tokenise,
-)
+from earful.signatures.tokeniser import CAPITALISED, CAPITALS, IDENTIFIER, MAX_WORD_BYTES, PLAIN, tokenise
 
 IDENTIFIER_DIGITS: Final = 5
 _UNDECIDED: Final = -1
 
 
+class _Scratch(NamedTuple):
+    corrections: Ints  # for each word
+    certain: Bools  # whether its correction holds even where it may be a name
+    last_seen: Ints  # the last comment that had it
+    doubts: Ints  # one comment's tokens that may change
+    keys: Hashes
+    costs: Ints
+
+    @classmethod
+    def empty(cls, words: int, room: int, tokens: int) -> "_Scratch":
+        return cls(
+            np.full(words, _UNDECIDED, np.int32),
+            np.empty(words, np.bool_),
+            np.full(room, -1, np.int32),
+            np.empty(tokens + 1, np.int32),
+            np.empty(MAX_KEYS, np.uint64),
+            np.empty(MAX_KEYS * MAX_KEYS, np.int32),
+        )
+
+
 def featurize(comments: list[Comment]) -> Signatures:
     """A comment's signature depends on that comment alone, whatever else is in the batch."""
-    text, bounds = spell_out([f"{c.subject}\n\n{c.text}" if c.subject else c.text for c in comments])
+    text, bounds = spell_out([f"{c.subject}\n\n{c.text}" if c.subject else c.text for c in comments], SLACK_BYTES)
     classes, folds, dictionary = lexicon()
     written, shapes = np.empty(len(text), np.int32), np.empty(len(text), np.uint8)
     offsets, distinct = np.empty_like(bounds), np.empty(len(comments), np.int32)
@@ -41,10 +54,20 @@ def featurize(comments: list[Comment]) -> Signatures:
         room *= 4
     written = written[: offsets[-1]]
     corrected = written.copy()
-    _correct(table, dictionary, corrected, shapes, offsets, distinct)
+    hashes = np.empty(room, np.uint64)
+    _correct(
+        table,
+        dictionary,
+        _Scratch.empty(table.count[0], room, len(written)),
+        corrected,
+        shapes,
+        offsets,
+        distinct,
+        hashes,
+    )
     count = table.count[0]
     words = Words(
-        table.letters[: table.offsets[count]], table.offsets[: count + 1], table.hashes[:count], table.kinds[:count]
+        table.letters[: table.offsets[count]], table.offsets[: count + 1], hashes[:count], table.kinds[:count]
     )
     return Signatures(comments, words, written, corrected, offsets, np.diff(bounds), distinct)
 
@@ -68,49 +91,63 @@ def _opens_sentence(table: Table, tokens: Ints, shapes: Bytes, token: int, first
     return bool(shapes[token - 2] == PLAIN or table.offsets[before + 1] - table.offsets[before] > 4)
 
 
-@kernel
+@inline
 def _correction(table: Table, word: int, dictionary: Dictionary, keys: Hashes, costs: Ints) -> tuple[int, bool]:
     entry, certain = likeliest(
         table.letters, int(table.offsets[word]), int(table.offsets[word + 1]), dictionary, keys, costs
     )
     if entry < 0:
         return word, False
-    start = end = int(table.offsets[table.count[0]])
+    start = end = next_start(table)
     for at in range(dictionary.offsets[entry], dictionary.offsets[entry + 1]):
         table.letters[end] = dictionary.letters[at]
         end += 1
-    return number_word(table, end, hash_span(table.letters, start, end), KNOWN), certain
+    return number_word(table, start, end, KNOWN), certain
 
 
-@kernel
-def _correct(table: Table, dictionary: Dictionary, tokens: Ints, shapes: Bytes, offsets: Ints, distinct: Ints) -> None:
-    """Correct `tokens` in place, and count each comment's different words."""
-    kinds = table.kinds
-    for word in range(table.count[0]):
-        if kinds[word] == UNKNOWN and is_known(dictionary, table.hashes[word]):
-            kinds[word] = KNOWN
-    corrections, certain = np.full(table.count[0], _UNDECIDED, np.int32), np.zeros(table.count[0], np.bool_)
-    last_seen = np.full(len(kinds), -1, np.int32)
-    keys, costs = np.empty(MAX_KEYS, np.uint64), np.empty(MAX_KEYS * MAX_KEYS, np.int32)
+@lean_kernel
+def _correct(
+    table: Table,
+    dictionary: Dictionary,
+    scratch: _Scratch,
+    tokens: Ints,
+    shapes: Bytes,
+    offsets: Ints,
+    distinct: Ints,
+    hashes: Hashes,
+) -> None:
+    """Correct `tokens` in place, count each comment's different words, and hash every word."""
+    kinds, met = table.kinds, table.count[0]
+    corrections, certain, last_seen, doubts, keys, costs = scratch
+    hash_all(table.letters, table.offsets, hashes[:met])
+    for word in range(met):
+        kinds[word] -= (kinds[word] == UNKNOWN) & is_known(dictionary, hashes[word])
     for comment in range(len(distinct)):
         first, end = offsets[comment], offsets[comment + 1]
-        known = unknown = different = 0
+        known = unknown = doubtful = different = 0
         for token in range(first, end):
-            known += kinds[tokens[token]] == KNOWN
-            unknown += kinds[tokens[token]] == UNKNOWN
+            kind = kinds[np.uint64(tokens[np.uint64(token)])]
+            doubts[np.uint64(doubtful)] = token
+            known, unknown = known + (kind == KNOWN), unknown + (kind == UNKNOWN)
+            doubtful += (kind == UNKNOWN) | (kind == NUMBER)
         # Another language's words are not misspelt English.
         english = unknown <= known + 2
-        for token in range(first, end):
+        for doubt in range(doubtful):
+            token = doubts[doubt]
             word, shape = tokens[token], shapes[token]
-            if kinds[word] == NUMBER and _is_identifier(table, word):
-                word = IDENTIFIER
-            elif kinds[word] == UNKNOWN and english:
-                opening = shape == CAPITALISED and _opens_sentence(table, tokens, shapes, token, first)
-                if shape in (PLAIN, CAPITALS) or opening:
-                    if corrections[word] == _UNDECIDED:
-                        corrections[word], certain[word] = _correction(table, word, dictionary, keys, costs)
-                    if shape == PLAIN or certain[word]:
-                        word = corrections[word]
-            different += kinds[word] <= PLACEHOLDER and last_seen[word] != comment
-            tokens[token], last_seen[word] = word, comment
+            if kinds[word] == NUMBER:
+                tokens[token] = IDENTIFIER if _is_identifier(table, word) else word
+            elif english and (
+                shape in (PLAIN, CAPITALS)
+                or (shape == CAPITALISED and _opens_sentence(table, tokens, shapes, token, first))
+            ):
+                if corrections[word] == _UNDECIDED:
+                    corrections[word], certain[word] = _correction(table, word, dictionary, keys, costs)
+                if shape == PLAIN or certain[word]:
+                    tokens[token] = corrections[word]
+        for token in range(first, end):
+            seen = np.uint64(tokens[np.uint64(token)])
+            different += (kinds[seen] <= PLACEHOLDER) & (last_seen[seen] != comment)
+            last_seen[seen] = comment
         distinct[comment] = different
+    hash_all(table.letters, table.offsets[met:], hashes[met : table.count[0]])

@@ -9,7 +9,6 @@ from earful.compiled import inline, kernel
 
 # With this base, no two words of up to seven bytes share a hash.
 BASE = np.uint64(257)
-EXACT_BYTES = 7
 
 
 @inline
@@ -28,7 +27,7 @@ def finish(partial: np.uint64) -> np.uint64:
 def hash_span(letters: Bytes, start: int, end: int) -> np.uint64:
     partial = np.uint64(0)
     for at in range(start, end):
-        partial = extend(partial, letters[at])
+        partial = extend(partial, letters[np.uint64(at)])
     return finish(partial)
 
 
@@ -43,22 +42,22 @@ def find_slot(table: Hashes, key: np.uint64) -> np.uint64:
 
 
 @kernel
-def _hash_all(letters: Bytes, offsets: Ints, hashes: Hashes) -> None:
+def hash_all(letters: Bytes, offsets: Ints, hashes: Hashes) -> None:
     for word in range(len(hashes)):
         hashes[word] = hash_span(letters, offsets[word], offsets[word + 1])
 
 
-def spell_out(strings: Sequence[str]) -> tuple[Bytes, Ints]:
-    """Strings end to end in UTF-8, and the offsets between them."""
+def spell_out(strings: Sequence[str], slack: int = 0) -> tuple[Bytes, Ints]:
+    """Strings end to end in UTF-8, then `slack` zeros; and the offsets between the strings."""
     encoded = list(map(str.encode, strings))
     offsets = np.zeros(len(encoded) + 1, np.int32)
     np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
-    return np.frombuffer(bytearray().join(encoded), np.uint8), offsets
+    return np.frombuffer(bytearray().join([*encoded, bytes(slack)]), np.uint8), offsets
 
 
 def word_hashes(words: Sequence[str]) -> Hashes:
     hashes = np.empty(len(words), np.uint64)
-    _hash_all(*spell_out(words), hashes)
+    hash_all(*spell_out(words), hashes)
     return hashes
 
 

@@ -21,10 +21,20 @@ from earful.settings import cache_folder
 from earful.signatures.batch import SIGNATURE_VERSION
 from earful.signatures.characters import character_tables
 from earful.signatures.hashing import find_slot, spell_out, word_hashes
-from earful.signatures.spelling import ENTRY_BITS, MAX_KEYS, MAX_LETTERS, Dictionary, fill_keys, fingerprint
+from earful.signatures.spelling import (
+    ENTRY_BITS,
+    MAX_KEYS,
+    MAX_LETTERS,
+    Dictionary,
+    alphabet_of,
+    fill_keys,
+    fingerprint,
+    sieve_bits,
+)
 
 ENTRIES = 30_000
 BUCKETS = 1 << 17
+SIEVE_WORDS = 1 << 16
 # Customers use their trade's words far more than books and films do.
 TRADE_WORD_SHARE = 1e-6
 
@@ -38,7 +48,8 @@ class Lexicon(NamedTuple):
 @cache
 def lexicon() -> Lexicon:
     trade_words = (files("earful") / "starter" / "words.txt").read_bytes()
-    path = cache_folder("lexicon") / f"{SIGNATURE_VERSION}-{hashlib.sha256(trade_words).hexdigest()[:16]}.npz"
+    recipe = hashlib.sha256(trade_words + Path(__file__).read_bytes()).hexdigest()[:16]
+    path = cache_folder("lexicon") / f"{SIGNATURE_VERSION}-{recipe}.npz"
     if not path.exists():
         archive = io.BytesIO()
         np.savez(archive, *character_tables(), *_dictionary(_word_shares(trade_words.decode())))
@@ -70,12 +81,15 @@ def _dictionary(shares: dict[str, float]) -> Dictionary:
     offered = filter(re.compile(rf"[a-z']{{3,{MAX_LETTERS}}}").fullmatch, shares)
     entries = sorted(offered, key=lambda word: (-shares[word], word))[:ENTRIES]
     letters, offsets = spell_out(entries)
-    pairs = np.unique(_postings(letters, offsets))
+    alphabets, sieve = np.empty(len(entries), np.uint64), np.zeros(SIEVE_WORDS, np.uint64)
+    pairs = np.unique(_postings(letters, offsets, alphabets, sieve))
     return Dictionary(
         known,
         letters,
         offsets,
         np.array([math.log(shares[word]) for word in entries], np.float32),
+        alphabets,
+        sieve,
         np.searchsorted(pairs >> np.uint64(32), np.arange(BUCKETS + 1, dtype=np.uint64)).astype(np.int32),
         pairs.astype(np.int32),
     )
@@ -88,11 +102,14 @@ def _fill_table(table: Hashes, keys: Hashes) -> None:
 
 
 @kernel
-def _postings(letters: Bytes, offsets: Ints) -> Hashes:
-    """For every key of every entry: its bucket in the high half, and its posting in the low."""
+def _postings(letters: Bytes, offsets: Ints, alphabets: Hashes, sieve: Hashes) -> Hashes:
+    """For every key of every entry: its bucket in the high half, and its posting in the low. Fills the last two."""
     pairs, keys, count = np.empty(len(letters) + 2 * len(offsets), np.uint64), np.empty(MAX_KEYS, np.uint64), 0
     for entry in range(len(offsets) - 1):
-        for index in range(fill_keys(letters, int(offsets[entry]), int(offsets[entry + 1]), keys)):
+        start, end = int(offsets[entry]), int(offsets[entry + 1])
+        alphabets[entry] = alphabet_of(letters, start, end)
+        for index in range(fill_keys(letters, start, end, keys)):
+            sieve[keys[index] & np.uint64(SIEVE_WORDS - 1)] |= sieve_bits(keys[index])
             bucket = np.int64(keys[index] & np.uint64(BUCKETS - 1))
             pairs[count] = bucket << 32 | fingerprint(keys[index]) << ENTRY_BITS | entry
             count += 1

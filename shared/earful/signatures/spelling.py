@@ -9,7 +9,8 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from earful.arrays import Bytes, Floats, Hashes, Ints
-from earful.compiled import inline, kernel
+from earful.compiled import inline, lean_kernel
+from earful.signatures.eights import count_ones
 from earful.signatures.hashing import BASE, extend, find_slot, finish, hash_span
 
 MIN_LETTERS: Final = 4
@@ -41,6 +42,8 @@ class Dictionary(NamedTuple):
     letters: Bytes  # the entries: words common enough to be offered as corrections
     offsets: Ints
     commonness: Floats
+    alphabets: Hashes  # which letters each entry has, a bit for each
+    sieve: Hashes  # a Bloom filter of the keys, which turns most away before they miss the cache
     buckets: Ints  # the postings of key `k` lie in bucket `k % (len(buckets) - 1)`
     postings: Ints  # the key's top bits, then ENTRY_BITS bits of entry
 
@@ -55,20 +58,36 @@ def fingerprint(key: np.uint64) -> int:
     return int(np.int64(key >> np.uint64(33 + ENTRY_BITS)))
 
 
-@kernel
+@inline
+def sieve_bits(key: np.uint64) -> np.uint64:
+    """What a key sets in word `key % len(sieve)` of the sieve."""
+    one, six = np.uint64(1), np.uint64(63)
+    return (
+        one << (key >> np.uint64(20) & six) | one << (key >> np.uint64(26) & six) | one << (key >> np.uint64(32) & six)
+    )
+
+
+@inline
+def alphabet_of(letters: Bytes, start: int, end: int) -> np.uint64:
+    bits = np.uint64(0)
+    for at in range(start, end):
+        bits |= np.uint64(letters[np.uint64(at)] != _APOSTROPHE) << np.uint64(letters[np.uint64(at)] & 63)
+    return bits
+
+
+@inline
 def fill_keys(letters: Bytes, start: int, end: int, keys: Hashes) -> int:
     """Put a word's keys in `keys`, and say how many there are."""
     whole, skeleton, last = np.uint64(0), np.uint64(_VOWEL), 0
     for at in range(start, end):
-        keys[at - start + 2] = whole
-        whole = extend(whole, letters[at])
-        sound = _SOUNDS[letters[at]]
-        if sound != last and (sound != _VOWEL or at == start):
-            skeleton, last = extend(skeleton, sound), sound
+        keys[np.uint64(at - start + 2)] = whole
+        whole, sound = extend(whole, letters[np.uint64(at)]), _SOUNDS[letters[np.uint64(at)]]
+        heard = (sound != last) & ((sound != _VOWEL) | (at == start))
+        skeleton, last = extend(skeleton, sound) if heard else skeleton, sound if heard else last
     tail, power = np.uint64(0), np.uint64(1)
     for at in range(end - 1, start - 1, -1):
-        keys[at - start + 2] = finish(keys[at - start + 2] * power + tail)
-        tail, power = tail + power * np.uint64(letters[at]), power * BASE
+        keys[np.uint64(at - start + 2)] = finish(keys[np.uint64(at - start + 2)] * power + tail)
+        tail, power = tail + power * np.uint64(letters[np.uint64(at)]), power * BASE
     # Short words share their skeleton with too many others.
     keys[0], keys[1] = finish(whole), finish(skeleton if end - start > 6 else ~whole)
     return end - start + 2
@@ -84,7 +103,7 @@ def _gap_cost(letters: Bytes, at: int, start: int, otherwise: int) -> int:
     return _VOWEL_COST if _SOUNDS[letters[at]] == _VOWEL else otherwise
 
 
-@kernel
+@lean_kernel
 def _slip_cost(typed: Bytes, start: int, end: int, meant: Bytes, begin: int, finish_at: int, costs: Ints) -> int:
     """The cheapest way to type one word when meaning the other: a weighted Damerau-Levenshtein distance."""
     same = 0
@@ -128,7 +147,7 @@ def _is_derived(letters: Bytes, start: int, end: int, dictionary: Dictionary) ->
     return False
 
 
-@kernel
+@inline
 def likeliest(
     letters: Bytes, start: int, end: int, dictionary: Dictionary, keys: Hashes, costs: Ints
 ) -> tuple[int, bool]:
@@ -139,17 +158,27 @@ def likeliest(
     length = end - start
     if not MIN_LETTERS <= length <= MAX_LETTERS:
         return -1, False
+    passed, sieve = 0, dictionary.sieve
+    for index in range(fill_keys(letters, start, end, keys)):
+        key = keys[np.uint64(passed)] = keys[np.uint64(index)]
+        passed += ~sieve[key & np.uint64(len(sieve) - 1)] & sieve_bits(key) == 0
+    if passed == 0:
+        return -1, False
     for at in range(start, end):
         if letters[at] >= 0x80:
             return -1, False
-    best, best_score, best_cost, second_score = -1, -99.0, 0, -99.0
-    for index in range(fill_keys(letters, start, end, keys)):
+    # The longer the word, the less likely that it lies near an entry by chance.
+    least_score, alphabet = -1.5 * length - 7.5, alphabet_of(letters, start, end)
+    best, best_score, best_cost, second_score = -1, least_score - _MARGIN, 0, -99.0
+    for index in range(passed):
         bucket = np.int64(keys[index] & np.uint64(len(dictionary.buckets) - 2))
         for posting in range(dictionary.buckets[bucket], dictionary.buckets[bucket + 1]):
             entry = dictionary.postings[posting] & (1 << ENTRY_BITS) - 1
             if dictionary.postings[posting] >> ENTRY_BITS != fingerprint(keys[index]) or entry == best:
                 continue
-            if dictionary.commonness[entry] - _APOSTROPHE_COST < best_score - _MARGIN:
+            theirs = dictionary.alphabets[entry]
+            unshared = max(count_ones(alphabet & ~theirs), count_ones(theirs & ~alphabet))
+            if dictionary.commonness[entry] - max(_APOSTROPHE_COST, unshared * _VOWEL_COST) < best_score - _MARGIN:
                 continue
             begin, finish_at = dictionary.offsets[entry], dictionary.offsets[entry + 1]
             cost = _slip_cost(letters, start, end, dictionary.letters, begin, finish_at, costs)
@@ -157,13 +186,7 @@ def likeliest(
             second_score = max(second_score, min(score, best_score))
             if score > best_score:
                 best, best_score, best_cost = entry, score, cost
-    # The longer the word, the less likely that it lies near an entry by chance.
-    if (
-        best < 0
-        or best_score < -1.5 * length - 7.5
-        or best_cost > 2 * length - 3
-        or best_score - second_score < _MARGIN
-    ):
+    if best_score < least_score or best_cost > 2 * length - 3 or best_score - second_score < _MARGIN:
         return -1, False
     if best_cost > _SWAP_COST and _is_derived(letters, start, end, dictionary):
         return -1, False

@@ -1,14 +1,15 @@
 """Cuts a batch of texts into tokens, and numbers the batch's distinct words."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 
-from earful.arrays import Bytes, Hashes, Ints
-from earful.compiled import inline, kernel
+from earful.arrays import Bytes, Ints
+from earful.compiled import inline, lean_kernel
 from earful.signatures.batch import BREAK, HANDLE, NUMBER, PLACEHOLDER, STOP, SYMBOL, UNKNOWN
 from earful.signatures.characters import DIGIT, IDEOGRAPH, IGNORED, LOWER, SPACE, TABLED_CODE_POINTS, UPPER
-from earful.signatures.hashing import EXACT_BYTES, extend, finish, hash_span
+from earful.signatures.eights import CASE_BITS, FIRST_BYTES, count_ones, leading_letters, load_eight, store_eight
+from earful.signatures.numbering import Table, next_start, number_word
 
 MAX_WORD_BYTES: Final = 48
 
@@ -27,52 +28,9 @@ _RESERVED = np.frombuffer(b"<url><email><number>\n", np.uint8)
 _RESERVED_OFFSETS = np.array([0, 5, 12, 20, 21])
 
 _NEWLINE, _HASH, _APOSTROPHE, _PLUS, _COMMA, _HYPHEN, _DOT, _SLASH, _COLON, _AT, _UNDERSCORE = b"\n#'+,-./:@_"
-_EXCLAMATION, _QUESTION, _W = b"!?w"
-
-
-class Table(NamedTuple):
-    """The words met so far. `slots` holds word numbers by hash, and -1 where empty; `count[0]` is how many."""
-
-    slots: Ints
-    letters: Bytes
-    offsets: Ints
-    hashes: Hashes
-    kinds: Bytes
-    count: Ints
-
-    @classmethod
-    def empty(cls, words: int, letters: int) -> "Table":
-        return cls(
-            np.full(1 << (2 * words).bit_length(), -1, np.int32),
-            np.empty(letters, np.uint8),
-            np.zeros(words + 1, np.int32),
-            np.empty(words, np.uint64),
-            np.empty(words, np.uint8),
-            np.zeros(1, np.int32),
-        )
-
-
-@inline
-def number_word(table: Table, end: int, key: np.uint64, kind: int) -> int:
-    """The number of the word just spelled out after the table's last, up to `end`. It is added if it is new."""
-    start = table.offsets[table.count[0]]
-    mask = np.uint64(len(table.slots) - 1)
-    slot = key & mask
-    while table.slots[slot] >= 0:
-        word: int = table.slots[slot]
-        if table.hashes[word] == key and table.offsets[word + 1] - table.offsets[word] == end - start:
-            # Organisations share a batch, so a collision must not put one's word in another's comment.
-            differences = 0
-            if end - start > EXACT_BYTES:
-                for at in range(end - start):
-                    differences |= table.letters[table.offsets[word] + at] ^ table.letters[start + at]
-            if differences == 0:
-                return word
-        slot = (slot + np.uint64(1)) & mask
-    word = table.count[0]
-    table.slots[slot], table.hashes[word], table.kinds[word], table.offsets[word + 1] = word, key, kind, end
-    table.count[0] += 1
-    return word
+_EXCLAMATION, _QUESTION, _W, _SPACE = b"!?w "
+# The bytes that end a word whatever comes after them.
+_ENDS_WORD = np.isin(np.arange(256), list(b' \t\r\n,!?;"()-/'))
 
 
 @inline
@@ -105,7 +63,7 @@ def _class_at(text: Bytes, at: int, end: int, classes: Bytes) -> int:
     return int(classes[_decode(text, at)[0]]) if at < end else SPACE
 
 
-@kernel
+@lean_kernel
 def _spell_word(
     text: Bytes, at: int, end: int, classes: Bytes, folds: Ints, letters: Bytes, start: int, out: int, kind: int
 ) -> tuple[int, int, int]:
@@ -141,17 +99,49 @@ def _end_of_domain(text: Bytes, at: int, end: int, classes: Bytes) -> int:
     return at if dotted else 0
 
 
-@kernel
+@inline
+def _plain_words(
+    text: Bytes, at: int, end: int, table: Table, written: Ints, shapes: Bytes, token: int
+) -> tuple[int, int]:
+    """Take ASCII words for as long as single spaces part them, as they mostly do. Gives the new `at` and `token`.
+
+    It leaves `at` just past the last word taken.
+    """
+    taken_to = at
+    while at < end and 2 * table.count[0] + 4 <= len(table.kinds):
+        low, high = load_eight(text, at), load_eight(text, at + 8)
+        length = leading_letters(low)
+        length = min(length + (length >> 3) * leading_letters(high), end - at)
+        after = text[np.uint64(at + length)]
+        if length == 0 or length == 16:
+            break
+        if after != _SPACE and not (_ENDS_WORD[after] or (after == _DOT and length != 3) or at + length == end):
+            break
+        start, kept = next_start(table), np.uint64(length)
+        store_eight(table.letters, start, low | CASE_BITS)
+        store_eight(table.letters, start + 8, high | CASE_BITS)
+        capitals = count_ones(
+            (~low & FIRST_BYTES[kept, 0] & CASE_BITS) | (~high & FIRST_BYTES[kept, 1] & CASE_BITS) >> np.uint64(1)
+        )
+        written[np.uint64(token)] = number_word(table, start, start + length, UNKNOWN)
+        shapes[np.uint64(token)] = min(capitals, CAPITALS)
+        token, taken_to, at = token + 1, at + length, at + length + 1
+        if after != _SPACE:
+            break
+    return taken_to, token
+
+
+@lean_kernel
 def tokenise(
     text: Bytes, bounds: Ints, classes: Bytes, folds: Ints, table: Table, written: Ints, shapes: Bytes, offsets: Ints
 ) -> bool:
-    """Fill `written`, `shapes` and `offsets`. False if the words would fill over half of the table."""
+    """Fill `written`, `shapes` and `offsets`. `text` ends in SLACK_BYTES. False if the words would fill over half of the table."""
     letters = table.letters
     for reserved in range(PARAGRAPH + 1):
         start, out = _RESERVED_OFFSETS[reserved], _RESERVED_OFFSETS[reserved + 1]
         for at in range(start, out):
             letters[at] = _RESERVED[at]
-        number_word(table, out, hash_span(letters, start, out), BREAK if reserved == PARAGRAPH else PLACEHOLDER)
+        number_word(table, start, out, BREAK if reserved == PARAGRAPH else PLACEHOLDER)
     token = 0
     for comment in range(len(bounds) - 1):
         at, end = int(bounds[comment]), int(bounds[comment + 1])
@@ -164,35 +154,33 @@ def tokenise(
                 newlines += point == _NEWLINE
                 at, unbroken = after, unbroken if point == _UNDERSCORE else token
                 continue
-            if 2 * table.count[0] + 2 > len(table.hashes):
+            if 2 * table.count[0] + 2 > len(table.kinds):
                 return False
             if newlines > 1 and token > first:
                 written[token], shapes[token] = PARAGRAPH, PLAIN
                 token = unbroken = token + 1
             newlines, shape, word = 0, PLAIN, -1
-            start = out = int(table.offsets[table.count[0]])
+            start = out = next_start(table)
             if group <= DIGIT:
-                kind, capitals, partial, began = UNKNOWN, 0, np.uint64(0), at
-                # Most words are a run of ASCII letters with a space behind it.
-                limit = min(end, at + MAX_WORD_BYTES)
-                while at < limit and np.uint8((text[np.uint64(at)] | 0x20) - 0x61) < 26:
-                    byte = text[np.uint64(at)]
-                    capitals += byte < 0x61
-                    letters[np.uint64(out)] = byte | 0x20
-                    partial = extend(partial, byte | 0x20)
+                if at != tagged:
+                    taken_to, after_run = _plain_words(text, at, end, table, written, shapes, token)
+                    if after_run > token:
+                        at, unbroken, token = taken_to, after_run - 1 if after_run > token + 1 else unbroken, after_run
+                        continue
+                kind, capitals, began = UNKNOWN, 0, at
+                while at < min(end, began + MAX_WORD_BYTES) and np.uint8((text[at] | 0x20) - 0x61) < 26:
+                    capitals += text[at] < 0x61
+                    letters[out] = text[at] | 0x20
                     at, out = at + 1, out + 1
-                key = finish(partial)
-                if at < end and text[at] != 0x20:
-                    web = out - start == 3 and letters[start] == letters[start + 1] == letters[start + 2] == _W
-                    scheme = at + 2 < end and text[at] == _COLON and text[at + 1] == text[at + 2] == _SLASH
-                    if out > start and (scheme or (web and text[at] == _DOT)):
-                        while at < end and 0x20 < text[at] < 0x80:
-                            at += 1
-                        word = URL
-                    else:
-                        at, out, kind = _spell_word(text, at, end, classes, folds, letters, start, out, kind)
-                        key = hash_span(letters, start, out)
-                shape = TAGGED if began == tagged else CAPITALS if capitals > 1 else min(capitals, CAPITALISED)
+                web = out - start == 3 and letters[start] == letters[start + 1] == letters[start + 2] == _W
+                scheme = at + 2 < end and text[at] == _COLON and text[at + 1] == text[at + 2] == _SLASH
+                if out > start and (scheme or (web and at < end and text[at] == _DOT)):
+                    while at < end and 0x20 < text[at] < 0x80:
+                        at += 1
+                    word = URL
+                else:
+                    at, out, kind = _spell_word(text, at, end, classes, folds, letters, start, out, kind)
+                shape = TAGGED if began == tagged else min(capitals, CAPITALS)
             else:
                 point, at = folds[point], after
                 opens_word = _class_at(text, at, end, classes) <= DIGIT
@@ -209,9 +197,8 @@ def tokenise(
                         at, out, kind = _spell_word(text, at, end, classes, folds, letters, start, out, HANDLE)
                 if word < 0 and point not in (_DOT, _HYPHEN, _PLUS):
                     unbroken = token + 1
-                key = hash_span(letters, start, out)
             if word < 0:
-                word = number_word(table, out, key, kind)
+                word = number_word(table, start, out, kind)
             # A row of marks says no more than two of them do.
             if kind < SYMBOL or token < first + 2 or not written[token - 1] == written[token - 2] == word:
                 written[token], shapes[token] = word, shape
