@@ -21,8 +21,6 @@ from earful.recommending.knowledge import Edition, Entry
 from earful.recommending.precedents import Precedents
 
 KIND: Final = "ranker"
-DEFAULT_TOP: Final = 3
-MAX_TOP: Final = 100
 SIGNS: Final = ("bias", "best", "lead", "coverage", "meaning", "title_near", "solved", "length", "articles")
 
 _COVERAGE, _MEANING, _TITLE_NEAR, _SOLVED = map(
@@ -102,7 +100,7 @@ class Ranker:
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in self.bundle.parts if not part.shared)
+        return self._model.nbytes
 
     def cases(self, comments: Sequence[Comment]) -> list[Case]:
         """Scores the comments, for those callers that have no routed event to take the intent and topics from."""

@@ -1,6 +1,5 @@
 """Learning rankers: the global one from the project's own help centres, and an organisation's from its feedback."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Final
 
@@ -11,14 +10,14 @@ from earful.events import Article, Labelled
 from earful.models.bundle import Bundle
 from earful.recommending.cases import cases_of
 from earful.recommending.evaluation import NO_LESSONS, figures_of, place_of, rankings_of
-from earful.recommending.features import FEATURES, FEATURES_VERSION, candidates_for
+from earful.recommending.features import FEATURES, candidates_for
 from earful.recommending.glossary import Glossary
 from earful.recommending.knowledge import Edition, KnowledgeBase
 from earful.recommending.lessons import Lesson, lessons_of
 from earful.recommending.precedents import Precedent, Precedents
 from earful.recommending.query import query_of
 from earful.recommending.ranker import KIND, SIGNS, Ranker, Ranking, Weights, ranker_part
-from earful.training.ranker_corpus import Centre, centres, reshaped, sources
+from earful.training.ranker_corpus import Centre, centres, reshaped
 from earful.training.ranker_fitting import FOLDS, Exercise, cross_validated, fitted
 from earful.training.ranker_glossary import glossary_part
 
@@ -30,10 +29,6 @@ THRESHOLD: Final = 0.3
 
 # The project's help centres have no history, so the weights of LIKENESSES stay as they start.
 _START: Final = dict.fromkeys(FEATURES, 1.0) | {"solved_words": 6.0, "solved_meaning": 6.0, "not_dismissed": 10.0}
-
-
-def ranker_recipe() -> bytes:
-    return hashlib.sha256(repr((FEATURES_VERSION, _START, THRESHOLD, sources())).encode()).digest()
 
 
 def with_global_ranker(bundle: Bundle) -> Bundle:

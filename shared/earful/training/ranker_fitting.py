@@ -78,7 +78,7 @@ def cross_validated(exercises: Sequence[Exercise], start: Weights) -> tuple[Weig
 
 
 def fitted(exercises: Sequence[Exercise], start: Weights, firmness: float) -> Weights:
-    """No feature's weight falls below zero: a better match never lowers an article, whatever a small sample suggests."""
+    """No weight falls below zero: a better match never lowers an article, whatever a small sample suggests."""
     features = _nearest(_Choices.of(exercises, len(start.features)).loss, start.features, firmness, 0).tolist()
     judged = [one for one in exercises if one.lesson.answered is not None and one.candidates.entries]
     signs = np.array([shares_and_signs(one.candidates, features)[1] for one in judged]).reshape(-1, len(start.signs))

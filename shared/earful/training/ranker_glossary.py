@@ -14,12 +14,12 @@ from earful.recommending.terms import GAP, Terms, terms_of
 from earful.signatures.featurizer import featurize
 from earful.signatures.lexicon import lexicon
 
-DIMENSIONS: Final = 256
+DIMENSIONS: Final = 128
 RELATIVES: Final = 8
 # Words nearer than this are related, and those as near as SYNONYM_COSINE count as the same.
 RELATIVE_COSINE: Final = 0.4
 SYNONYM_COSINE: Final = 0.9
-# Shares of running text: a word commoner than the first says next to nothing, and one rarer than the second a great deal.
+# Shares of running text. A word commoner than the first says next to nothing; one rarer than the second says most.
 COMMON_SHARE: Final = 1e-2
 RARE_SHARE: Final = 1e-6
 

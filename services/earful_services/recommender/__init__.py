@@ -1,0 +1,1 @@
+"""Recommends help articles for routed comments, and over HTTP."""
