@@ -34,7 +34,7 @@ def answer(record):
         case b"origin":
             return origin(record).encode()
         case b"grow":
-            return b"x" * 9_000_000
+            return os.urandom(9_000_000)
     return record.value
 
 

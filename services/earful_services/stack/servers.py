@@ -14,6 +14,8 @@ from earful_services.stack import tools
 LOOPBACK = "127.0.0.1"
 PRIVATE_FILE_MODE = 0o600
 
+_PORT_ATTEMPTS = 20
+
 # The quick compiler and the serial collector start sooner and leave a laptop's cores to the services.
 _JVM_OPTIONS = ("-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
 _ONE_NODE = {
@@ -29,28 +31,32 @@ _ONE_NODE = {
     "transaction.state.log.replication.factor": 1,
     "transaction.state.log.min.isr": 1,
     "log.cleaner.dedupe.buffer.size": 16 * 2**20,
+    "log.retention.check.interval.ms": 60_000,
     "log.index.size.max.bytes": 2**20,
     "num.network.threads": 2,
     "num.io.threads": 4,
 }
 
-_handed_out: set[int] = set()
+_claims: list[socket.socket] = []
 
 
 def free_port(preferred: int = 0) -> int:
-    """The preferred port if nothing listens there, or else any free one. No port is given twice."""
-    while True:
+    """The preferred port if it is free, or else any free one.
+
+    A server binds its port some time later. Until this process ends, the UDP port of that number is held as a claim,
+    so that neither it nor another `earful up` chooses the same.
+    """
+    for wanted in (preferred, *[0] * _PORT_ATTEMPTS):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
         try:
-            with socket.create_server((LOOPBACK, preferred)) as probe:
-                port: int = probe.getsockname()[1]
+            with socket.create_server((LOOPBACK, wanted)) as probe:
+                claim.bind(probe.getsockname())
         except OSError:
-            if not preferred:
-                raise
+            claim.close()
         else:
-            if port not in _handed_out:
-                _handed_out.add(port)
-                return port
-        preferred = 0
+            _claims.append(claim)
+            return int(claim.getsockname()[1])
+    raise Unavailable(f"There is no free port on {LOOPBACK}.")
 
 
 def listening(port: int) -> bool:
@@ -92,9 +98,8 @@ def kafka_command(
 
 
 def redis_command(folder: Path, port: int, password: str) -> list[str]:
-    """Configure Redis and give the command that runs it. The password stays off the command line."""
+    """Configure Redis and give the command that runs it. It saves nothing: the database is the record."""
     folder.mkdir(parents=True, exist_ok=True)
     config = folder.resolve() / "redis.conf"
     write_whole(config, f"bind {LOOPBACK}\nport {port}\nrequirepass {password}\n".encode(), PRIVATE_FILE_MODE)
-    server = tools.program("redis-server", "redis-server")
-    return [str(server), str(config), "--dir", str(config.parent), "--appendonly", "yes", "--save", ""]
+    return [str(tools.redis_server()), str(config), "--dir", str(config.parent), "--save", ""]

@@ -8,19 +8,18 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from rich.console import Console
 from rich.text import Text
 
 from earful.errors import Unavailable
 from earful.settings import cache_folder
+from earful_services.stack.terminal import terminal
 
 MIN_JAVA_VERSION = 17
-
-_terminal = Console(stderr=True, highlight=False)
 
 
 @cache
@@ -37,6 +36,10 @@ def java() -> Path:
 def program(name: str, package: str, version: str = "*") -> Path:
     """A program from PATH, or else from its conda-forge package."""
     return Path(shutil.which(name) or _from_conda(package, version) / "bin" / name)
+
+
+def redis_server() -> Path:
+    return program("redis-server", "redis-server")
 
 
 def kafka_jars() -> Path:
@@ -56,20 +59,23 @@ def _run_maven(folder: Path) -> None:
     environment = {name: value for name, value in os.environ.items() if name != "JAVA_HOME"}
     environment["PATH"] = f"{java().parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     errors = []
-    _terminal.print("Fetching Apache Kafka with Maven. This happens once.")
+    terminal.print("Fetching Apache Kafka with Maven. This happens once.")
     with (
-        _terminal.status("Asking Maven") as status,
+        terminal.status("Asking Maven") as status,
         subprocess.Popen(
             command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         ) as maven,
+        ExitStack() as cleanup,
     ):
+        cleanup.callback(maven.kill)
         for line in maven.stdout or ():
             if download := re.search(r"Downloaded from .*/(\S+ \(.*\))", line):
                 status.update(Text(download[1]))
-                if " MB at " in line and not _terminal.is_terminal:
-                    _terminal.print(Text(f"  {download[1]}"))
+                if " MB at " in line and not terminal.is_terminal:
+                    terminal.print(Text(f"  {download[1]}"))
             elif not line.startswith("[INFO]"):
                 errors.append(line)
+        maven.wait()
     if maven.returncode:
         raise Unavailable(f"Maven could not fetch Kafka:\n{''.join(errors[:10])}")
 
@@ -88,7 +94,7 @@ def _from_conda(package: str, version: str) -> Path:
         await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=True)
 
     def fetch(prefix: Path) -> None:
-        _terminal.print(f"Fetching {package} from conda-forge, as it is not on PATH. This happens once.")
+        terminal.print(f"Fetching {package} from conda-forge, as it is not on PATH. This happens once.")
         try:
             asyncio.run(install(prefix))
         except Exception as error:  # rattler's errors have no common base class

@@ -150,5 +150,6 @@ class Provisioner:
         if self.org_of(name):
             partitions = settings.org_partitions
         else:
-            partitions = settings.partitions if name in (topics.comments, topics.signatures, topics.feedback) else 1
+            is_read_whole = name in (topics.articles, topics.dead_letters, replays_topic(topics))
+            partitions = 1 if is_read_whole else settings.partitions
         return NewTopic(name, partitions, replicas, topic_configs={key: str(value) for key, value in config.items()})

@@ -43,14 +43,15 @@ class Reader:
                     yield records
 
     async def read(self) -> AsyncGenerator[list[Record]]:
-        """Batches until it has caught up. Raises Unavailable if Kafka gives nothing for EARFUL_PUBLISH_SECONDS."""
+        """What was there at the start. Raises Unavailable if Kafka gives nothing for EARFUL_PUBLISH_SECONDS."""
         async with aclosing(self._batches()) as arriving:
             while not self.caught_up:
                 records: list[Record] = []
                 async with self._publisher.deadline():
                     while not records and not self.caught_up:
                         records = await anext(arriving)
-                if records:
+                ends = self._ends or {}
+                if records := [r for r in records if r.offset < ends.get((r.topic, r.partition), 0)]:
                     yield records
 
     async def _batches(self) -> AsyncGenerator[list[Record]]:
