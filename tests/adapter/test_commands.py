@@ -26,7 +26,7 @@ def test_send_says_so_when_kafka_is_away(environment, monkeypatch):
     monkeypatch.setenv("EARFUL_KAFKA", f"127.0.0.1:{free_port()}")
     monkeypatch.setenv("EARFUL_PUBLISH_SECONDS", "0.5")
     sent = earful("send", "-", stdin="My bag was lost\n")
-    assert sent.returncode == 1 and "is not taking records" in sent.stderr and "Traceback" not in sent.stderr
+    assert sent.returncode == 1 and "It has the first 0" in sent.stderr and "Traceback" not in sent.stderr
 
 
 def test_feedback_is_published_with_or_without_text(kafka, topics):

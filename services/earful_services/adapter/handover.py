@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from earful.errors import Unavailable
 from earful.events import Comment
-from earful.intake.gate import SCAN_FROM_BYTES, admit
+from earful.intake.gate import admit
 from earful.intake.outputs import comments_output
 from earful.metrics import ACCEPTED
 from earful.streaming.publisher import Publisher
@@ -28,8 +28,8 @@ class Handover:
         self._waiting = 0
 
     async def prepare(self) -> None:
-        """Spares the first request the wait for the compiled scan and for Kafka."""
-        await asyncio.to_thread(admit, [Comment(" " * SCAN_FROM_BYTES)])
+        """Spares the first request the wait for the kernels and for Kafka."""
+        await asyncio.to_thread(admit, [Comment("")])
         while not self.prepared:
             with suppress(Unavailable):
                 await self._publisher.ensure([self.topics.comments])

@@ -20,9 +20,12 @@ def publish(
 ) -> None:
     """Each batch is acknowledged before the next is read. Prints how many records Kafka has."""
     import asyncio
+    import logging
 
     from earful.streaming.publisher import Publisher
 
+    # The error that ends an outage says all that its many warnings would.
+    logging.disable(logging.ERROR)
     topics, published = Topics.from_settings(), 0
     # Reading stays in the main thread, where Ctrl-C can interrupt a pipe.
     with asyncio.Runner() as runner:

@@ -9,13 +9,9 @@ from earful.errors import Unusable
 from earful.events import DEFAULT_ORG, Comment
 from earful.intake.coercion import COMMENT_KEYS, FEEDBACK_KEYS, keep
 from earful.intake.dates import is_iso, iso_date
-from earful.intake.journeys import fill_airports, fill_flight
 from earful.intake.limits import MAX_COMMENT_BYTES, MAX_DEPTH, MAX_ID_CHARACTERS
-from earful.intake.masking import mask_value
+from earful.intake.masking import ALL_PATTERNS, mask_value
 from earful.topics import check_org
-
-# Below this, looking at every comment costs less than loading the compiled scan.
-SCAN_FROM_BYTES = 8192
 
 # An id is left alone: one long number in ten passes for a card, and masked ids would all be the same.
 _MASKED_KEYS = COMMENT_KEYS - {"id", "org", "source", "automated", "historical"}
@@ -24,6 +20,10 @@ _encoder = msgspec.json.Encoder()
 
 def admit(comments: list[Comment]) -> dict[int, str]:
     """Changes the comments in place, and returns the reason for each that is refused. Ids are left to the caller."""
+    # Numba takes a while to import, which a process that admits no comment is spared.
+    from earful.intake.hints import hints
+    from earful.intake.journeys import fill_journeys
+
     refused: dict[int, str] = {}
     good_org = DEFAULT_ORG
     for row, comment in enumerate(comments):
@@ -42,24 +42,15 @@ def admit(comments: list[Comment]) -> dict[int, str]:
             comment.fields = {key: value for key, value in comment.fields.items() if key not in FEEDBACK_KEYS} or None
 
     try:
-        lines = _encoder.encode_lines(comments)
+        hinted = hints(_encoder.encode_lines(comments), len(comments))
     except (UnicodeError, RecursionError):
-        lines = b""
-    if len(lines) < SCAN_FROM_BYTES:
-        for row in range(len(comments)):
-            _inspect(comments, row, refused)
-        return refused
-
-    from earful.intake import hints
-
-    for row, flags in hints.hints(lines, len(comments)):
-        if flags & (hints.MASK | hints.LIMITS):
-            _inspect(comments, row, refused)
-            continue
-        if flags & hints.FLIGHT:
-            fill_flight(comments[row])
-        if flags & hints.AIRPORT:
-            fill_airports(comments[row])
+        hinted = [(row, ALL_PATTERNS, True) for row in range(len(comments))]
+    for row, patterns, near_limits in hinted:
+        try:
+            _inspect(comments[row], patterns, near_limits)
+        except Unusable as error:
+            refused.setdefault(row, str(error))
+    fill_journeys([comment for row, comment in enumerate(comments) if row not in refused] if refused else comments)
     return refused
 
 
@@ -87,24 +78,21 @@ def _read_date(comment: Comment, written: str) -> None:
         keep(comment, "date", written)
 
 
-def _inspect(comments: list[Comment], row: int, refused: dict[int, str]) -> None:
-    comment = comments[row]
-    try:
+def _inspect(comment: Comment, patterns: int, near_limits: bool) -> None:
+    if near_limits:
         _check_depth(comment.fields)
         _check_size(comment)
-        for key in _MASKED_KEYS:
-            if value := getattr(comment, key):
-                setattr(comment, key, mask_value(value))
-        fill_flight(comment)
-        fill_airports(comment)
+    for key in _MASKED_KEYS if patterns else ():
+        if value := getattr(comment, key):
+            setattr(comment, key, mask_value(value, patterns))
+    if near_limits:
         _check_size(comment)
-    except Unusable as error:
-        refused.setdefault(row, str(error))
 
 
 def _check_size(comment: Comment) -> None:
-    # The id is left out, so that a comment that passed without one passes again with it.
-    size = encoded_size(msgspec.structs.replace(comment, id=""))
+    # What Earful may fill in is left out, so that a comment that has passed once passes again.
+    filled = {key: None for key in ("flight_number", "origin", "destination") if len(getattr(comment, key) or "") < 8}
+    size = encoded_size(msgspec.structs.replace(comment, id="", **filled))
     if size > MAX_COMMENT_BYTES:
         raise Unusable(f"the comment has {size:,} bytes, and the limit is {MAX_COMMENT_BYTES:,}")
 

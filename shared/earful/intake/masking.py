@@ -1,23 +1,27 @@
 """Secrets that can be recognised reliably, and what stands in their place. Every pattern takes linear time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import Any
 
-# Airline ticket numbers have 13 digits. The last cards of that length have long expired.
-MIN_CARD_DIGITS = 14
+MIN_CARD_DIGITS = 13
 MAX_CARD_DIGITS = 19
 
 CARD = "[card number]"
 SECRET = "[secret]"
 
-# What `hints` looks for, beside a long run of digits. Whatever a pattern below matches holds one of these.
+# What `hints` looks for: whatever a pattern matches holds one of its group. They are in the order of `_PATTERNS`, and
+# have 64 characters at most. A card's hint is a long run of digits.
 HINTS = (
-    *(f"(?i){hint}" for hint in ("cv[vc]", "ass[wc]", "pin[^a-z]", "y.cod", "ssn", "l.sec")),
-    *(r"-\d\d-\d\d\d", r"[A-Z]\d\d[ A-Z0-9][A-Z0-9][A-Z0-9][A-Z0-9]"),
-    *("AKIA", "gh[pousr]_", "k_liv", "eyJ", "E KEY", r"\\u00"),
+    (r"\\u0",),
+    (r"[A-Z]\d\d[ A-Z0-9][A-Z0-9][A-Z0-9][A-Z0-9]",),
+    (),
+    tuple(f"(?i){hint}" for hint in ("cv[vc]", "ass[wc]", "pin[^a-z]", "y.cod", "ssn[^a-z]", "l.sec")),
+    (r"-\d\d-\d\d\d", "AKIA", "gh[pousr]_", "k_liv", "eyJ", "E KEY"),
 )
+CARD_PATTERN = 1 << HINTS.index(())
+ALL_PATTERNS = 2 ** len(HINTS) - 1
 
 _SEPARATOR = r"[- \t\r\n.,/_*+|\xa0\xad\xb7\u2000-\u2015\u202f\u2060\u2212\u3000\uff0d]"
 _DIGIT = r"0-9\u0660-\u0669\u06f0-\u06f9\u0966-\u096f\uff10-\uff19"
@@ -29,6 +33,7 @@ _ISSUED = re.compile(
     r"|(?:5[1-5]|2[3-7]|22)\d{14}"
     r"|(?:[46]\d|5[06-8]|35|81)\d{14,17}"
 )
+_CARD_NAMED = re.compile(r"(?i)\b(?:card|visa)\b(?!.*(?:ticket|booking|order|ref))")
 _PRINTED_GROUPS = {(4, 4, 4, 4), (4, 4, 4, 4, 3), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 2), (8, 8)}
 
 _IBAN = re.compile(r"[A-Z](?<!\w.)[A-Z][0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?\b")
@@ -55,32 +60,35 @@ _SECRET_FIELD = re.compile(
 )
 
 
-def mask(text: str) -> str:
-    """The text with its secrets replaced. NUL, which databases refuse, becomes a space."""
-    text = text.replace("\0", " ")
+def mask(text: str, patterns: int = ALL_PATTERNS) -> str:
+    """The text with its secrets replaced. NUL, which databases refuse, becomes a space.
+
+    `patterns` has a bit for each pattern that may match.
+    """
+    if not any(pattern.search(text) for place, (pattern, _) in enumerate(_PATTERNS) if patterns >> place & 1):
+        return text
     # Taking one secret out can leave another standing alone.
     for _ in range(4):
-        masked = _IBAN.sub(_without_iban, text)
-        masked = _RUN.sub(_without_cards, masked)
-        masked = _NAMED.sub(lambda found: found[found.lastindex or 0] + SECRET, masked)
-        masked = _SHAPED.sub(SECRET, masked)
+        masked = text
+        for pattern, replacement in _PATTERNS:
+            masked = pattern.sub(replacement, masked)
         if masked == text:
             break
         text = masked
     return text
 
 
-def mask_value(value: Any) -> Any:
+def mask_value(value: Any, patterns: int = ALL_PATTERNS) -> Any:
     """Any JSON value, masked throughout. Whole numbers past 64 bits, which few readers can hold, become strings."""
     if isinstance(value, str):
-        return mask(value)
+        return mask(value, patterns)
     if isinstance(value, dict):
         return {
-            mask(key): SECRET if item and _SECRET_FIELD.fullmatch(key) else mask_value(item)
+            mask(key, patterns): SECRET if item and _SECRET_FIELD.fullmatch(key) else mask_value(item, patterns)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return type(value)(map(mask_value, value))
+        return type(value)(mask_value(item, patterns) for item in value)
     if (isinstance(value, int | float) and 10**13 <= abs(value) < 10**16) or isinstance(value, int):
         digits = str(int(value))
         if _is_card(digits):
@@ -91,6 +99,11 @@ def mask_value(value: Any) -> Any:
 
 def _without_cards(run: re.Match[str]) -> str:
     text, kept, start = run[0], [], 0
+    # Old Visa cards have 13 digits, as airline tickets do, so only the words before one can tell them apart.
+    if _CARD_NAMED.search(run.string[max(0, run.start() - 30) : run.start()]):
+        digits = "".join(_DIGITS.findall(text))
+        if len(digits) == MIN_CARD_DIGITS and digits[0] == "4" and _passes_luhn(digits):
+            return CARD
     for first, last in _cards(text):
         kept += [text[start:first], CARD]
         start = last
@@ -119,11 +132,16 @@ def _cards(run: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_card(digits: str) -> bool:
-    if not MIN_CARD_DIGITS <= len(digits) <= MAX_CARD_DIGITS:
-        return False
+    return (
+        MIN_CARD_DIGITS < len(digits) <= MAX_CARD_DIGITS
+        and _passes_luhn(digits)
+        and bool(_ISSUED.fullmatch(str(int(digits)).zfill(len(digits))))
+    )
+
+
+def _passes_luhn(digits: str) -> bool:
     values = [int(digit) for digit in digits]
-    luhn = sum(values[-1::-2]) + sum(2 * value % 10 + value // 5 for value in values[-2::-2])
-    return luhn % 10 == 0 and bool(_ISSUED.fullmatch("".join(map(str, values))))
+    return (sum(values[-1::-2]) + sum(2 * value % 10 + value // 5 for value in values[-2::-2])) % 10 == 0
 
 
 def _without_iban(found: re.Match[str]) -> str:
@@ -133,3 +151,12 @@ def _without_iban(found: re.Match[str]) -> str:
         if len(account) >= 15 and int("".join(str(int(sign, 36)) for sign in account[4:] + account[:4])) % 97 == 1:
             return " ".join(["[bank account]", *groups[count:]])
     return found[0]
+
+
+_PATTERNS: tuple[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]], ...] = (
+    (re.compile("\0"), " "),
+    (_IBAN, _without_iban),
+    (_RUN, _without_cards),
+    (_NAMED, lambda found: found[found.lastindex or 0] + SECRET),
+    (_SHAPED, SECRET),
+)
