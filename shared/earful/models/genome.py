@@ -37,7 +37,7 @@ class Variables:
         words, places = np.unique(interactions, return_inverse=True)
         self._partners = np.zeros(len(word_keys) + 1, np.int32)
         self._partners[words + 1] = np.arange(1, len(words) + 1)
-        self._table = np.full((len(words) + 1, len(words) + 1), -1, np.int32)
+        self._table = np.full((len(words) + 1, len(words) + 1), -1, np.int16)
         first, second = places.reshape(-1, 2).T + 1
         self._table[first, second] = self._table[second, first] = np.arange(len(interactions))
         self.nbytes = self._index.nbytes + self._partners.nbytes + self._table.nbytes
@@ -107,7 +107,7 @@ def _totals(weights: Floats, numbers: Ints, offsets: Ints) -> Floats:
 
 
 @kernel
-def _interactions(words: Ints, bounds: Ints, partners: Ints, table: Ints) -> tuple[Ints, Ints]:
+def _interactions(words: Ints, bounds: Ints, partners: Ints, table: Any) -> tuple[Ints, Ints]:
     found, offsets, count = np.empty(len(bounds), np.int32), np.zeros(len(bounds), np.int32), 0
     met = np.empty(len(table) + 1, np.int32)
     for comment in range(len(bounds) - 1):

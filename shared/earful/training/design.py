@@ -14,11 +14,11 @@ from earful.signatures.batch import Signatures
 from earful.training.examples import Examples
 
 # How loud each kind of feature is beside a word, which sets how hard the penalty presses on it.
-GRAM_LOUDNESS = 0.4
-PAIR_LOUDNESS = 0.75
-FACT_LOUDNESS = 0.2
-IDF_POWER = 0.75
-MIN_COMMENTS = 2
+GRAM_LOUDNESS: Final = 0.4
+PAIR_LOUDNESS: Final = 0.75
+FACT_LOUDNESS: Final = 0.2
+IDF_POWER: Final = 0.75
+MIN_COMMENTS: Final = 2
 # Each of the three tables holds at most this many numbers, however large the corpus.
 MAX_TABLE_NUMBERS: Final = 3_000_000
 MAX_TABLE_ROWS: Final = 150_000

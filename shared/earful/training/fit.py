@@ -1,7 +1,7 @@
 """The `fit` method: elastic-net logistic regression, tuned for each head by cross-validation over a grid."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from earful.arrays import Floats, Ints
 from earful.models.outputs import Head, log_losses
 from earful.training.design import Design
+from earful.training.emphasis import emphases
 from earful.training.examples import FOLDS, Examples, Learned, Progress
 from earful.training.logistic import solve
 
-STRENGTHS = (1.0, 3.0, 10.0)
-L1_RATIOS = (0.0, 0.15)
+STRENGTHS: Final = (1.0, 3.0, 9.0)
+L1_RATIOS: Final = (0.01, 0.2)
 # Comments with less agreement than this are the ambiguous ones, which "dropped" leaves out.
 AMBIGUOUS_AGREEMENT: Final = 0.67
 # The grid is tried on as many folds as fit in this many multiplications a pass, and on one at least.
@@ -27,6 +28,7 @@ _NO_FOLD: Final = -1
 class Setting(NamedTuple):
     c: float
     l1_ratio: float
+    emphasised: bool = False
     ambiguous: str = "kept"
 
 
@@ -39,10 +41,11 @@ class Regression:
     targets: Floats
     agreement: Floats
     folds: Ints
+    _emphases: dict[int, Floats] = field(default_factory=dict)
 
     def tuned(self) -> tuple[Setting, int]:
         """The best setting, and the number of folds that chose it."""
-        grid = [Setting(c, l1_ratio) for c in STRENGTHS for l1_ratio in L1_RATIOS]
+        grid = [Setting(c, l1_ratio, emphasised=True) for c in STRENGTHS for l1_ratio in L1_RATIOS]
         work = self.matrix.nnz * self.targets.shape[1] * len(grid)
         folds = int(np.clip(SEARCH_WORK // max(work, 1), 1, FOLDS))
         losses = self._losses(grid, folds)
@@ -79,7 +82,14 @@ class Regression:
             some = fits[first : first + at_once]
             costs = np.column_stack([it.c * self.comment_weights(it) * (self.folds != fold) for it, fold in some])
             l1_ratios = np.array([setting.l1_ratio for setting, _ in some], np.float32)
-            yield from solve(self.matrix, self.targets, costs, l1_ratios, self.head == "department").swapaxes(0, 1)
+            emphasis = np.stack([self._emphasis(fold) for _, fold in some], 1) if some[0][0].emphasised else None
+            solved = solve(self.matrix, self.targets, costs, l1_ratios, self.head == "department", emphasis=emphasis)
+            yield from solved.swapaxes(0, 1)
+
+    def _emphasis(self, fold: int) -> Floats:
+        if fold not in self._emphases:
+            self._emphases[fold] = emphases(self.matrix, self.targets, self.folds != fold, self.head == "department")
+        return self._emphases[fold]
 
 
 def regression(examples: Examples, head: Head, matrix: Any) -> Regression | None:
