@@ -27,6 +27,10 @@ def new_key() -> str:
     return secrets.token_hex(32)
 
 
+def generation_of(sealed: bytes) -> int:
+    return int.from_bytes(sealed[:_GENERATION_BYTES])
+
+
 def _encrypt(cipher: AESGCM, plain: bytes, context: bytes) -> bytes:
     nonce = os.urandom(_NONCE_BYTES)
     return nonce + cipher.encrypt(nonce, plain, context)

@@ -13,12 +13,13 @@ import sqlalchemy as sa
 
 from earful.database.schema import organisations
 from earful.encryption import Keyring, MasterKeys
-from earful.errors import Misconfigured, Unavailable
+from earful.errors import Misconfigured, Unavailable, Unusable
 from earful.events import GLOBAL_ORG
 from earful.logs import describe
 from earful.settings import load
+from earful.topics import check_org
 
-Row = sa.Row[Any]
+Row = sa.Row[*tuple[Any, ...]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -95,7 +96,7 @@ class Scope:
     keyring: Keyring
     state: Row
 
-    def select(self, table: sa.Table, *columns: str) -> sa.Select[Any]:
+    def select(self, table: sa.Table, *columns: str) -> sa.Select[*tuple[Any, ...]]:
         return sa.select(*(table.c[columns] if columns else table.c)).where(table.c.org == self.org)
 
     def rows(self, query: sa.Executable) -> Sequence[Row]:
@@ -204,6 +205,21 @@ class Database:
     def organisations(self) -> Sequence[Row]:
         """Every organisation's row, the global one's among them."""
         return self.rows(sa.select(organisations).order_by(organisations.c.name))
+
+    def known(self, org: str) -> str:
+        """For commands that must not take a mistyped name for a new organisation."""
+        if org != GLOBAL_ORG:
+            check_org(org)
+        with self.reading(org) as scope:
+            if scope.state.org is None:
+                raise Unusable(f"nothing is stored for an organisation named '{org}'")
+        return org
+
+    def scrub(self) -> None:
+        """SQLite zeroes what is deleted, but its log holds earlier copies until it is emptied."""
+        if self.engine.name == "sqlite":
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()

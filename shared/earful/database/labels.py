@@ -103,7 +103,7 @@ class Sheets:
         if digest not in sheets:
             if WAITING in sheets:
                 self._edited.add((key, WAITING))
-            sheets[digest] = sheets.pop(WAITING, None) or Sheet(comment_id)
+            sheets[digest] = sheets.pop(WAITING, Sheet(comment_id))
         self._edited.add((key, digest))
         return sheets[digest]
 
@@ -125,13 +125,18 @@ class Sheets:
         scope.remove(labels, ("key", "digest"), stale)
         scope.insert(labels, fresh)
         if changes:
-            state = scope.state
-            scope.set(
-                labelled=state.labelled + added,
-                label_changes=state.label_changes + changes,
-                first_labelled_at=state.first_labelled_at or self._now,
-                last_labelled_at=self._now,
-            )
+            note_changes(scope, changes, added)
+
+
+def note_changes(scope: Scope, changes: int, added_comments: int) -> None:
+    """These counts are what the trainer watches."""
+    state, now = scope.state, time.time()
+    scope.set(
+        labelled=state.labelled + added_comments,
+        label_changes=state.label_changes + changes,
+        first_labelled_at=state.first_labelled_at or now,
+        last_labelled_at=now,
+    )
 
 
 def _lessons(sheet: Sheet) -> dict[tuple[str, str], object]:
@@ -158,6 +163,4 @@ def delete_labels(scope: Scope, keys: Sequence[bytes]) -> int:
     """Gives how many of these comments training could have seen."""
     found = scope.find(labels, "key", keys, "key", "digest")
     scope.remove(labels, ("key", "digest"), found)
-    seen = sum(digest != WAITING for _, digest in found)
-    scope.set(labelled=scope.state.labelled - seen)
-    return seen
+    return sum(digest != WAITING for _, digest in found)

@@ -28,15 +28,13 @@ Claimed = dict[str, list[tuple[int, Move]]]
 
 
 def move_for(routed: Routed, feedback: Feedback, organisation: Organisation) -> Move | None:
-    if routed.comment.historical:
-        # It is never published again, but it must be able to leave the review queue.
-        live = replace(routed, comment=replace(routed.comment, historical=False))
-        moved = corrected(live, feedback, organisation)
-        return moved and Move(replace(moved, comment=routed.comment, response="none"), replies=False)
-    moved = corrected(routed, feedback, organisation)
-    return moved and Move(
-        moved, routed.response in ("none", "thank_you") and moved.response not in ("none", routed.response)
-    )
+    historical = routed.comment.historical
+    # A historical comment is never published again, but it must be able to leave the review queue.
+    moved = corrected(replace(routed, comment=replace(routed.comment, historical=False)), feedback, organisation)
+    if moved is None:
+        return None
+    moved = replace(moved, comment=routed.comment, response="none" if historical else moved.response)
+    return Move(moved, routed.response in ("none", "thank_you") and moved.response not in ("none", routed.response))
 
 
 def owe(scope: Scope, owed: Sequence[tuple[int, bytes, Move]]) -> None:

@@ -7,6 +7,9 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Larg
 
 metadata = MetaData()
 
+# What an organisation's `explanation` is sealed with, as a row's `sealed` is with its `key`.
+EXPLANATION = b"explanation"
+
 organisations = Table(
     "organisations",
     metadata,

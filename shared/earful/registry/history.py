@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from earful.clock import stamp
 from earful.database.connection import Database, Scope
-from earful.database.schema import bundles
+from earful.database.schema import EXPLANATION, bundles
 from earful.errors import Unusable
 from earful.events import GLOBAL_ORG
 from earful.models.bundle import Bundle
@@ -17,8 +17,6 @@ from earful.signatures.batch import SIGNATURE_VERSION
 
 # A version is `held` if it won while the organisation was pinned, and `refused` if it lost at the gate.
 Status = Literal["active", "retired", "held", "refused"]
-
-_EXPLANATION = b"explanation"
 
 
 class Version(Struct):
@@ -74,17 +72,17 @@ def history(database: Database, org: str) -> History:
 
 def explanation_of(scope: Scope) -> str | None:
     sealed = scope.state.explanation
-    return scope.keyring.open(sealed, _EXPLANATION).decode() if sealed else None
+    return scope.keyring.open(sealed, EXPLANATION).decode() if sealed else None
 
 
 def explain(scope: Scope, explanation: str | None) -> None:
     """It is sealed, since it may name departments and labellers."""
-    scope.set(explanation=scope.keyring.seal(explanation.encode(), _EXPLANATION) if explanation else None)
+    scope.set(explanation=scope.keyring.seal(explanation.encode(), EXPLANATION) if explanation else None)
 
 
 def roll_back(database: Database, org: str) -> int | None:
     """Return to the version that served before, or else to the global model (None), and pin it."""
-    _require_models(database, org)
+    database.known(org)
     with database.writing(org) as scope:
         if scope.state.active_version is None:
             raise Unusable(f"'{org}' has no model of its own in use, so there is nothing to roll back")
@@ -101,7 +99,7 @@ def roll_back(database: Database, org: str) -> int | None:
 
 def pin(database: Database, org: str, version: int | None = None) -> int | None:
     """Serve this version, by default the active one, whatever later training finds. 0 is the global model."""
-    _require_models(database, org)
+    database.known(org)
     if version:
         store.load_bundle(database, org, version)
     with database.writing(org) as scope:
@@ -114,12 +112,14 @@ def pin(database: Database, org: str, version: int | None = None) -> int | None:
     return chosen
 
 
-def unpin(database: Database, org: str) -> None:
-    """Let training choose again, beginning now."""
-    _require_models(database, org)
+def unpin(database: Database, org: str) -> int | None:
+    """Let training choose again, beginning now. Gives the version in use meanwhile."""
+    database.known(org)
     with database.writing(org) as scope:
         if scope.state.pinned:
-            scope.set(pinned=False, jobs_asked=scope.state.jobs_asked + bool(scope.state.labelled))
+            scope.set(pinned=False, jobs_asked=scope.state.jobs_asked + (org != GLOBAL_ORG))
+        active: int | None = scope.state.active_version
+    return active
 
 
 def install(database: Database, org: str, bundle: Bundle) -> int:
@@ -148,12 +148,6 @@ def ask_for_training(database: Database, org: str, method: Method | None = None)
 def _pin(scope: Scope, version: int | None) -> None:
     store.activate(scope, version)
     scope.set(pinned=True)
-
-
-def _require_models(database: Database, org: str) -> None:
-    with database.reading(org) as scope:
-        if scope.state.org is None:
-            raise Unusable(f"nothing is known of '{org}'; `earful models list` shows the organisations with models")
 
 
 def _version(

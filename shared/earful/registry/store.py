@@ -36,7 +36,7 @@ def store_shared_parts(database: Database, bundle: Bundle) -> None:
 
 def add(scope: Scope, bundle: Bundle, label_changes: int = 0, recipe: str | None = None) -> int:
     """Store the bundle under the next version. `label_changes` and `recipe` say what it was trained on, and how."""
-    version = scope.state.last_version + 1
+    version: int = scope.state.last_version + 1
     own, shared = bundle.named(scope.name, version).split()
     key, seal = os.urandom(16), scope.keyring.seal
     row = {

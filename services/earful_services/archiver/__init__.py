@@ -1,0 +1,1 @@
+"""Stores routed comments, and sends on those that feedback moves."""
