@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
+from earful.terminal import printable as printable
+from earful.terminal import shown
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -13,11 +16,6 @@ Columns = Sequence[str] | Mapping[str, str | Callable[[Any], object]]
 
 TABLE_ROWS = 200
 MAX_CELL_CHARACTERS = 160
-
-
-def printable(text: str) -> str:
-    """Text on one line, with nothing in it that a terminal would act on."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in " ".join(text.split()))
 
 
 def progress() -> "Progress":
@@ -66,7 +64,7 @@ class Results:
 
         table = Table(*(Column(name, overflow="fold") for name in self._columns), box=box.SIMPLE_HEAD, pad_edge=False)
         for row in self._waiting:
-            table.add_row(*(Text(_shown(_cell(row, source))) for source in self._columns.values()))
+            table.add_row(*(Text(_cut(shown(_cell(row, source)))) for source in self._columns.values()))
         self._waiting.clear()
         Console().print(table)
 
@@ -79,15 +77,5 @@ def _cell(row: Any, source: str | Callable[[Any], object]) -> object:
     return row
 
 
-def _shown(value: object) -> str:
-    match value:
-        case None:
-            return ""
-        case bool():
-            return "yes" if value else "no"
-        case float():
-            return f"{value:.3f}"
-        case list() | tuple():
-            return ", ".join(map(_shown, value))
-    text = str(value)
-    return printable(text if len(text) <= MAX_CELL_CHARACTERS else f"{text[:MAX_CELL_CHARACTERS]}…")
+def _cut(text: str) -> str:
+    return text if len(text) <= MAX_CELL_CHARACTERS else f"{text[:MAX_CELL_CHARACTERS]}…"

@@ -37,6 +37,10 @@ BUCKETS = 1 << 17
 SIEVE_WORDS = 1 << 16
 # Customers use their trade's words far more than books and films do.
 TRADE_WORD_SHARE = 1e-6
+# The word lists count most contractions as two words.
+CONTRACTION_SHARE = 3e-3
+_SUBJECTS = ("that", "there", "what", "who", "he", "she", "it", "here", "where", "how")
+_CONTRACTIONS = ("you're", "they're", "you've", "they've", "you'll", "they'll", "that's", "there's", "what's")
 
 
 class Lexicon(NamedTuple):
@@ -68,7 +72,10 @@ def _word_shares(trade_words: str) -> dict[str, float]:
         total = sum(counts.values())
         for word, count in counts.items():
             shares[word] = max(shares.get(word, 0.0), count / total)
-    return shares
+    for subject in _SUBJECTS:
+        for ending in ("'d", "'ll", "'ve"):
+            shares.setdefault(subject + ending, TRADE_WORD_SHARE)
+    return shares | dict.fromkeys(_CONTRACTIONS, CONTRACTION_SHARE)
 
 
 def _installed(package: str, name: str) -> Path:
@@ -78,7 +85,9 @@ def _installed(package: str, name: str) -> Path:
 def _dictionary(shares: dict[str, float]) -> Dictionary:
     known = np.zeros(1 << (2 * len(shares)).bit_length(), np.uint64)
     _fill_table(known, word_hashes(list(shares)))
-    offered = filter(re.compile(rf"[a-z']{{3,{MAX_LETTERS}}}").fullmatch, shares)
+    # "companys" is far more often a plural than a possessive.
+    plain = re.compile(rf"[a-z']{{3,{MAX_LETTERS}}}(?<!'s)")
+    offered = [word for word in shares if plain.fullmatch(word) or word in _CONTRACTIONS]
     entries = sorted(offered, key=lambda word: (-shares[word], word))[:ENTRIES]
     letters, offsets = spell_out(entries)
     alphabets, sieve = np.empty(len(entries), np.uint64), np.zeros(SIEVE_WORDS, np.uint64)

@@ -135,7 +135,10 @@ def _plain_words(
 def tokenise(
     text: Bytes, bounds: Ints, classes: Bytes, folds: Ints, table: Table, written: Ints, shapes: Bytes, offsets: Ints
 ) -> bool:
-    """Fill `written`, `shapes` and `offsets`. `text` ends in SLACK_BYTES. False if the words would fill over half of the table."""
+    """Fill `written`, `shapes` and `offsets`. False if the words would fill over half of the table.
+
+    `text` must end in SLACK_BYTES that belong to no comment.
+    """
     letters = table.letters
     for reserved in range(PARAGRAPH + 1):
         start, out = _RESERVED_OFFSETS[reserved], _RESERVED_OFFSETS[reserved + 1]
