@@ -6,7 +6,7 @@ Nothing here connects: a Kafka client does on `start`, and a Redis client on its
 import ssl
 from typing import TYPE_CHECKING, Any, Literal
 
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer
+from aiokafka import AIOKafkaClient
 from aiokafka.admin import AIOKafkaAdminClient
 from msgspec import Struct
 
@@ -40,12 +40,6 @@ class RedisSettings(Struct, frozen=True):
 
 def kafka_client() -> AIOKafkaClient:
     return AIOKafkaClient(**_kafka_options())
-
-
-def kafka_consumer(**options: Any) -> AIOKafkaConsumer:
-    """It starts at the earliest record, skips aborted transactions, and never commits by itself."""
-    safe = {"enable_auto_commit": False, "auto_offset_reset": "earliest", "isolation_level": "read_committed"}
-    return AIOKafkaConsumer(**(_kafka_options() | safe | options))
 
 
 def kafka_admin() -> AIOKafkaAdminClient:

@@ -1,15 +1,14 @@
 """From what Kafka sent to the batches that a step is given. Records are opened only when their turn comes."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter, itemgetter
-from typing import Any
 
 from aiokafka import TopicPartition
-from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
-from earful.streaming.records import Record, Refusal, restore_replayed_times
+from earful.errors import Unusable
+from earful.streaming.records import Record, Refusal
+from earful.streaming.wire import Stored, stored_batches
 
 MAX_RECORDS = 5000
 MAX_UNPACKED_BYTES = 4 * 2**20
@@ -24,23 +23,21 @@ class Fetched:
     partition: TopicPartition
     first_offset: int
     next_offset: int
-    stored: deque[Any]
+    stored: list[Stored] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, partition: TopicPartition, first_offset: int, answer: Any, aborted: list[tuple[int, int]]) -> "Fetched":
-        fetched = cls(partition, first_offset, first_offset, deque())
+    def add(self, answer: bytes, aborted: Iterable[tuple[int, int]], end_offset: int) -> None:
+        """`aborted` holds the producer and the first offset of each aborted transaction."""
         upcoming = sorted(aborted, key=itemgetter(1), reverse=True)
         aborting = set()
-        while stored := answer.next_batch():
-            fetched.next_offset = max(fetched.next_offset, stored.next_offset)
+        for stored in stored_batches(answer):
+            # A corrupt batch may claim any offsets, and must neither be fetched for ever nor hide later ones.
+            self.next_offset = max(self.first_offset + 1, min(stored.next_offset, end_offset))
             while upcoming and upcoming[-1][1] <= stored.base_offset:
                 aborting.add(upcoming.pop()[0])
-            if stored.is_control_batch:
-                if any(ControlRecord.parse(marker.key) == ABORT_MARKER for marker in stored):
-                    aborting.discard(stored.producer_id)
-            elif not (stored.is_transactional and stored.producer_id in aborting):
-                fetched.stored.append(stored)
-        return fetched
+            if not stored.is_transactional or not (stored.is_marker or stored.producer_id in aborting):
+                self.stored.append(stored)
+            elif stored.is_abort_marker:
+                aborting.discard(stored.producer_id)
 
 
 @dataclass(slots=True)
@@ -55,10 +52,9 @@ class Batch:
 def batches(answers: Iterable[Fetched], max_records: int = MAX_RECORDS) -> Iterator[Batch]:
     batch, unpacked_bytes = Batch(), 0
     for fetched in answers:
-        while fetched.stored:
-            stored = fetched.stored.popleft()
+        for stored in fetched.stored:
             records = _opened(fetched, stored, batch.corrupt)
-            if stored.compression_type:
+            if stored.is_compressed:
                 unpacked_bytes += sum(map(len, filter(None, map(_value_of, records))))
             while len(records) > (room := max_records - len(batch.records)):
                 batch.records += records[:room]
@@ -67,8 +63,8 @@ def batches(answers: Iterable[Fetched], max_records: int = MAX_RECORDS) -> Itera
                 yield batch
                 batch, unpacked_bytes = Batch(), 0
             batch.records += records
-            if unpacked_bytes > MAX_UNPACKED_BYTES:
-                batch.offsets[fetched.partition] = stored.next_offset
+            if records and unpacked_bytes > MAX_UNPACKED_BYTES:
+                batch.offsets[fetched.partition] = records[-1].offset + 1
                 yield batch
                 batch, unpacked_bytes = Batch(), 0
         batch.offsets[fetched.partition] = fetched.next_offset
@@ -76,19 +72,16 @@ def batches(answers: Iterable[Fetched], max_records: int = MAX_RECORDS) -> Itera
         yield batch
 
 
-def _opened(fetched: Fetched, stored: Any, corrupt: list[Refusal]) -> list[Record]:
-    topic, partition = fetched.partition
+def _opened(fetched: Fetched, stored: Stored, corrupt: list[Refusal]) -> list[Record]:
     try:
-        is_sound = stored.validate_crc()
-        records = [Record(topic, partition, r.offset, r.timestamp, r.key, r.value, r.headers or ()) for r in stored]
-    except Exception:  # each codec has errors of its own
-        reason = f"the record batch at offsets {stored.base_offset} to {stored.next_offset - 1} cannot be read"
-        corrupt.append(Refusal(None, None, (), topic, partition, stored.base_offset, reason))
+        records = stored.records(*fetched.partition)
+    except Unusable as error:
+        reason = f"a whole record batch: {error}"
+        corrupt.append(Refusal(None, stored.data.tobytes(), (), *fetched.partition, stored.base_offset, reason))
         return []
     if stored.base_offset < fetched.first_offset:
         records = [record for record in records if record.offset >= fetched.first_offset]
-    if is_sound:
-        restore_replayed_times(records)
+    if stored.is_sound:
         return records
     corrupt += [Refusal.of(record, "its record batch fails Kafka's checksum") for record in records]
     return []

@@ -1,137 +1,121 @@
-"""Whole record batches from an aiokafka consumer.
+"""Fetching committed records, with at most one answer from each broker in hand, so that memory is bounded.
 
-`getmany` spends more Python on a record than Earful spends routing it, and drops other partitions' records when one
-batch is corrupt. So the consumer's private parts are used, here alone. They are why aiokafka is pinned.
+aiokafka's `getmany` is not used: it spends more on a record than Earful does on routing it, buffers a megabyte for
+every partition, and drops other partitions' records when one batch is corrupt.
 """
 
 import asyncio
-import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from typing import Any
+import random
+from collections import defaultdict
+from collections.abc import Mapping
 
-from aiokafka import OffsetAndMetadata, TopicPartition
-from aiokafka.consumer.fetcher import FetchError
+from aiokafka import TopicPartition, errors
+from aiokafka.protocol.fetch import FetchRequest
 
-from earful import connections
+from earful.errors import Unavailable
 from earful.streaming.batches import Fetched
+from earful.streaming.cluster import EARLIEST, READ_COMMITTED, Cluster
+from earful.streaming.outages import KAFKA_FAILURES, Outage
 
 FETCH_BYTES = 4 * 2**20
 FETCH_WAIT_MS = 400
-DISCOVERY_MS = 300
-CLOSE_SECONDS = 3
 
-_ONE_DAY_SECONDS = 86_400
+# A broker answers a connection's requests in order, so nothing else may queue behind a waiting fetch.
+_OWN_CONNECTION = "fetch"
 
 
-class Source:
-    """A consumer that holds at most one unread answer from each broker. `consumer` is for its public methods."""
+class Fetcher:
+    """Outages are waited out here. A partition in trouble rests, and the others go on."""
 
-    def __init__(self, **options: Any) -> None:
-        self.consumer = connections.kafka_consumer(
-            fetch_max_bytes=FETCH_BYTES,
-            max_partition_fetch_bytes=FETCH_BYTES,
-            fetch_max_wait_ms=FETCH_WAIT_MS,
-            consumer_timeout_ms=1000,
-            max_poll_interval_ms=2**62,
-            metadata_max_age_ms=10_000,
-            **options,
-        )
-        self._client = self.consumer._client
-        self._watching_all = False
+    def __init__(self, cluster: Cluster, service: str) -> None:
+        self.positions: dict[TopicPartition, int] = {}
+        self._cluster = cluster
+        self._outage = Outage(service, "read from Kafka")
+        self._asking: dict[int, asyncio.Task[list[Fetched]]] = {}
+        self._resting: set[TopicPartition] = set()
+        self._recovery: asyncio.Task[None] | None = None
+        self._news = asyncio.Event()
 
-    async def start(self) -> None:
-        await self.consumer.start()
-        self._fetcher = self.consumer._fetcher
-        self._fetcher._prefetch_backoff = _ONE_DAY_SECONDS
-
-    async def close(self) -> None:
-        """aiokafka's own `stop` waits for brokers that may never answer."""
-        stopping = asyncio.ensure_future(self.consumer.stop())
-        stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
-        await asyncio.wait([stopping], timeout=CLOSE_SECONDS)
-        if stopping.done() and not stopping.cancelled() and not stopping.exception():
-            return
-        stopping.cancel()
-        for owner in filter(None, (self.consumer._coordinator, self.consumer._fetcher)):
-            for part in vars(owner).values():
-                if isinstance(part, asyncio.Task):
-                    part.cancel()
-        with suppress(asyncio.CancelledError):
-            await self._client.close()
+    def assign(self, positions: Mapping[TopicPartition, int]) -> None:
+        self.positions = dict(positions)
+        self._news.set()
 
     async def fetch(self, seconds: float) -> list[Fetched]:
-        """Everything that has arrived, as soon as there is anything, or nothing after that time or a `wake`."""
-        self.consumer._coordinator.check_errors()
-        for task in (self._fetcher.error_future, self._client._sync_task):
-            if task.done():
-                raise ConnectionError("the Kafka client has stopped") from task.exception()
-        if not self._fetcher._records or self.consumer._subscription.reassignment_in_progress:
+        """Everything that has arrived, as soon as there is anything. Nothing, after that time at the latest."""
+        if not any(task.done() for task in self._asking.values()):
+            self._news.clear()
             self.prefetch()
-            timer = asyncio.get_running_loop().call_later(seconds, self.wake)
-            try:
-                await self._fetcher._create_fetch_waiter()
-            finally:
-                timer.cancel()
-        if self.consumer._subscription.reassignment_in_progress:
-            return []
-        fetched = []
-        for partition, answer in self._fetcher._records.items():
-            if isinstance(answer, FetchError):
-                answer.check_raise()
-            if answer.check_assignment(partition):
-                held = answer._partition_records
-                fetched.append(Fetched.of(partition, held.next_fetch_offset, held._records, held._aborted_transactions))
-                answer._assignment.state_value(partition).consumed_to(fetched[-1].next_offset)
-        self._fetcher._records.clear()
-        return fetched
+            timer = asyncio.get_running_loop().call_later(seconds, self._news.set)
+            await self._news.wait()
+            timer.cancel()
+        answers = []
+        for broker in [broker for broker, task in self._asking.items() if task.done()]:
+            for fetched in self._asking.pop(broker).result():
+                if self.positions.get(fetched.partition) == fetched.first_offset:
+                    self.positions[fetched.partition] = fetched.next_offset
+                    answers.append(fetched)
+        return answers
 
     def prefetch(self) -> None:
         """Ask the brokers for more now. Otherwise that waits for the next `fetch`, whose answer is then fresher."""
-        self._fetcher._notify(self._fetcher._wait_consume_future)
+        wanted: dict[int, dict[TopicPartition, int]] = defaultdict(dict)
+        # An answer fills up in the order asked, so a fixed order would starve the last partitions.
+        partitions = list(self.positions.keys() - self._resting)
+        random.shuffle(partitions)
+        for partition in partitions:
+            leader = self._cluster.leader(partition)
+            if leader is None:
+                self._rest({partition}, Unavailable(f"{partition.topic} has no leader"))
+            elif leader not in self._asking:
+                wanted[leader][partition] = self.positions[partition]
+        for broker, positions in wanted.items():
+            self._asking[broker] = asyncio.create_task(self._ask(broker, positions))
 
-    def wake(self) -> None:
-        for waiter in self._fetcher._fetch_waiters:
-            self._fetcher._notify(waiter)
+    def close(self) -> None:
+        for task in filter(None, (self._recovery, *self._asking.values())):
+            task.cancel()
 
-    def positions(self) -> dict[TopicPartition, int]:
-        """The offset after what `fetch` has given, for each assigned partition in which that is known yet."""
-        subscription = self.consumer._subscription.subscription
-        if subscription is None or subscription.assignment is None:
-            return {}
-        states = {
-            partition: subscription.assignment.state_value(partition) for partition in subscription.assignment.tps
-        }
-        return {partition: state.position for partition, state in states.items() if state.has_valid_position}
-
-    async def ends(self, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
+    async def _ask(self, broker: int, positions: dict[TopicPartition, int]) -> list[Fetched]:
         try:
-            return dict(await self.consumer.end_offsets(partitions))
+            return await self._answers(broker, positions)
+        except KAFKA_FAILURES as error:
+            self._rest(set(positions), error)
+            return []
         finally:
-            # If a topic has just been deleted, aiokafka starts to ask about that one alone.
-            if self._watching_all:
-                self._client._topics = set()
+            self._news.set()
 
-    async def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
-        """The public `commit` refuses from the moment that a pattern matches a new topic, which makes duplicates."""
-        if self.consumer._coordinator.generation > 0:
-            marks = {partition: OffsetAndMetadata(offset, "") for partition, offset in offsets.items()}
-            await self.consumer._coordinator.commit_offsets(None, marks)
+    async def _answers(self, broker: int, positions: dict[TopicPartition, int]) -> list[Fetched]:
+        topics = defaultdict(list)
+        for (topic, number), offset in positions.items():
+            topics[topic].append((number, offset, FETCH_BYTES))
+        request = FetchRequest(FETCH_WAIT_MS, 1, FETCH_BYTES, READ_COMMITTED, list(topics.items()), rack_id="")
+        answers, gone = [], set()
+        for topic, rows in (await self._cluster.client.send(broker, request, group=_OWN_CONNECTION)).topics:
+            for number, code, _, end_offset, _, aborted, *_, data in rows:
+                partition = TopicPartition(topic, number)
+                if code == errors.OffsetOutOfRangeError.errno:
+                    gone.add(partition)
+                elif code:
+                    self._rest({partition}, Unavailable(f"{topic}: {errors.for_code(code).__name__}"))
+                elif data:
+                    answers.append(Fetched(partition, positions[partition], positions[partition]))
+                    answers[-1].add(data, aborted or (), end_offset)
+        if gone:
+            earliest = await self._cluster.offsets(gone, EARLIEST)
+            answers += [Fetched(partition, positions[partition], offset) for partition, offset in earliest.items()]
+        return answers
 
-    def watch_all_topics(self) -> None:
-        """Notice new topics within a second. Past 300 topics, reading their list that often would cost too much."""
-        self._watching_all = True
-        self._client._topics = set()
-        self._client._metadata_max_age_ms = max(DISCOVERY_MS, len(self._client.cluster.topics()))
+    def _rest(self, partitions: set[TopicPartition], error: BaseException) -> None:
+        self._resting |= partitions
+        if self._recovery is None or self._recovery.done():
+            self._recovery = asyncio.create_task(self._recover(error))
 
-    async def refresh(self) -> None:
-        if not await self._client.force_metadata_update():
-            raise ConnectionError("no broker answers")
-
-    def knows(self, topics: Collection[str]) -> bool:
-        return all(map(self._client.cluster.partitions_for_topic, topics))
-
-    def partitions(self, pattern: re.Pattern[str]) -> set[TopicPartition]:
-        cluster = self._client.cluster
-        topics = filter(pattern.match, cluster.topics())
-        return {TopicPartition(topic, number) for topic in topics for number in cluster.partitions_for_topic(topic)}
+    async def _recover(self, error: BaseException) -> None:
+        try:
+            await self._outage.pause(error)
+            await self._cluster.refresh()
+        except KAFKA_FAILURES:
+            pass  # the next fetch fails too, and is reported
+        finally:
+            self._resting = set()
+            self._news.set()

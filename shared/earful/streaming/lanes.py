@@ -1,21 +1,20 @@
 """The records waiting for one partition. Those of concurrent callers travel together, in the order they came."""
 
 import asyncio
-import time
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count, repeat
-from typing import Any
+from itertools import repeat
 
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
-
+from earful.arrays import Bytes, Longs
+from earful.streaming import wire
 from earful.streaming.records import NO_POSITION, Output, Refusal
+from earful.streaming.transcoding import write_records
 
 # Under Kafka's default limit, so that topics made by others take every batch of ordinary records.
 BATCH_BYTES = 900_000
-BATCH_RECORDS = 8192
+BATCH_RECORDS = 2**16
 
-_FORMAT_VERSION = 2
 _SEQUENCE_LIMIT = 2**31
 
 
@@ -35,15 +34,20 @@ class Delivery:
 
 @dataclass(slots=True)
 class Parcel:
-    """The part of a delivery that goes to one partition. Rows before `start` are settled."""
+    """The part of an output that goes to one partition. `places` says where its unsettled rows are in `rows`."""
 
     delivery: Delivery
     output: Output
-    start: int = 0
+    rows: Bytes
+    places: Longs
 
-    def rows(self, limit: int | None = None) -> Output:
-        output, rows = self.output, slice(self.start, limit and self.start + limit)
-        return Output(output.topic, output.keys[rows], output.values[rows], output.headers and output.headers[rows])
+    def refuse(self, records: int, reason: str) -> None:
+        self.delivery.refusals += refusals_of(self.output, reason, self.places[:records, 0].tolist())
+        self.settle(records)
+
+    def settle(self, records: int) -> None:
+        self.places = self.places[records:]
+        self.delivery.settle(records)
 
 
 class Lane:
@@ -55,23 +59,23 @@ class Lane:
         self._codec = codec
         self._sequence = 0
         self._record_limit = BATCH_RECORDS
-        self._batch: bytearray | None = None
+        self._batch: wire.Pieces | None = None
         self._carried: list[int] = []
 
-    def batch(self) -> bytearray:
+    def batch(self) -> wire.Pieces:
         if self._batch is None:
             assert self.producer
-            builder = DefaultRecordBatchBuilder(
-                _FORMAT_VERSION, self._codec, 0, *self.producer, self._sequence, BATCH_BYTES
-            )
-            self._carried, total = [], 0
+            records, self._carried, total, room_bytes = [], [], 0, BATCH_BYTES
             for parcel in self.parcels:
-                rows = parcel.rows(self._record_limit - total)
-                self._carried.append(_append(builder, rows, total))
-                total += self._carried[-1]
-                if total == self._record_limit or self._carried[-1] < len(rows.values):
+                places = parcel.places[: self._record_limit - total]
+                written, count = write_records(parcel.rows, places, total, room_bytes)
+                if count:
+                    records.append(written)
+                    self._carried.append(count)
+                    total, room_bytes = total + count, room_bytes - len(written)
+                if count < len(parcel.places):
                     break
-            self._batch = builder.build()
+            self._batch = wire.sealed(records, total, self._codec, self.producer, self._sequence)
         return self._batch
 
     def acknowledge(self) -> None:
@@ -79,7 +83,8 @@ class Lane:
         self._record_limit = min(2 * self._record_limit, BATCH_RECORDS)
         self._batch = None
         for records in self._carried:
-            self._settle(records)
+            self.parcels[0].settle(records)
+            self._drop_settled()
 
     def narrow(self, reason: str) -> None:
         """Kafka will never take this batch. Halves are tried, until the record at fault is alone and is refused."""
@@ -87,8 +92,8 @@ class Lane:
         if sum(self._carried) > 1:
             self._record_limit = sum(self._carried) // 2
         else:
-            self.parcels[0].delivery.refusals += refusals_of(self.parcels[0].rows(1), reason)
-            self._settle(1)
+            self.parcels[0].refuse(1, reason)
+            self._drop_settled()
 
     def start_afresh(self) -> None:
         """What Kafka holds under this lane's sequence numbers is unknown, so it needs a new producer id."""
@@ -110,23 +115,14 @@ class Lane:
             self.start_afresh()
         self.parcels = deque(parcel for parcel, keep in zip(self.parcels, wanted, strict=True) if keep)
 
-    def _settle(self, records: int) -> None:
-        parcel = self.parcels[0]
-        parcel.start += records
-        parcel.delivery.settle(records)
-        if parcel.start == len(parcel.output.values):
+    def _drop_settled(self) -> None:
+        if not len(self.parcels[0].places):
             self.parcels.popleft()
 
 
-def refusals_of(output: Output, reason: str) -> list[Refusal]:
-    rows = zip(output.keys, output.values, output.headers or [()] * len(output.values), strict=True)
-    return [Refusal(*row, output.topic, NO_POSITION, NO_POSITION, reason) for row in rows]
-
-
-def _append(builder: Any, rows: Output, first_offset: int) -> int:
-    """Add rows until the batch is full, with no Python for each, and say how many went in."""
-    offsets = count(first_offset)
-    headers = repeat([]) if rows.headers is None else map(list, rows.headers)
-    if all(map(builder.append, offsets, repeat(time.time_ns() // 1_000_000), rows.keys, rows.values, headers)):
-        return len(rows.values)
-    return next(offsets) - first_offset - 1
+def refusals_of(output: Output, reason: str, rows: Iterable[int]) -> list[Refusal]:
+    place = (output.topic, NO_POSITION, NO_POSITION)
+    return [
+        Refusal(output.keys[row], output.values[row], output.headers[row] if output.headers else (), *place, reason)
+        for row in rows
+    ]

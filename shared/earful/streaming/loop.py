@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from earful import metrics
 from earful.streaming import dead_letters
 from earful.streaming.agents import Feed, running_agent
 from earful.streaming.batches import Batch, batches
+from earful.streaming.cluster import DISCOVERY_PACE_MS, USUAL_PACE_MS, Cluster
 from earful.streaming.membership import Membership
 from earful.streaming.outages import KAFKA_FAILURES, Outage
 from earful.streaming.outcomes import outcome_of
@@ -20,10 +23,9 @@ from earful.topics import Topics
 log = logging.getLogger(__name__)
 
 FINISH_SECONDS = 12
-IDLE_SECONDS = 1
 # A steady stream is taken in batches this far apart, as each has a fixed cost. A record after a lull does not wait.
 PACE_SECONDS = 0.004
-BACKLOG_RECORDS = 500
+BACKLOG_BYTES = 2**19
 
 
 @dataclass(frozen=True)
@@ -98,36 +100,33 @@ class Loop:
         await self._finish()
 
     async def _take_part(self, feed: Feed) -> None:
-        member = self._member = Membership(self._topics.group(self._name), self._finish)
-        chores = []
+        topics, pattern = self._subscription.topics, self._subscription.pattern
+        cluster = Cluster(DISCOVERY_PACE_MS if pattern else USUAL_PACE_MS)
+        member = self._member = Membership(cluster, self._name, self._finish)
         try:
-            await member.source.start()
-            member.source.consumer.subscribe(self._subscription.topics, self._subscription.pattern, member)
-            chores = [asyncio.create_task(chore) for chore in (member.keep_committing(), member.keep_measuring())]
+            named = rf"({'|'.join(map(re.escape, topics))})\Z"
+            await member.join(self._topics.group(self._name), re.compile(pattern or named))
             while True:
                 await self._turn(member, feed)
         finally:
-            for task in filter(None, (*chores, self._settling)):
-                task.cancel()
-            await member.commit()
-            await member.source.close()
+            if self._settling:
+                self._settling.cancel()
+            await member.leave()
             self._member = None
 
     async def _turn(self, member: Membership, feed: Feed) -> None:
-        if self._subscription.pattern:
-            member.source.watch_all_topics()
-        answers = await member.source.fetch(IDLE_SECONDS)
+        answers = await member.fetch()
         started, revocations = time.monotonic(), member.revocations
         if answers or not member.lag:
             self._progressed_at = started
         if not answers:
-            if member.has_joined and not member.source.knows(self._subscription.topics):
-                raise ConnectionError("a topic has been deleted")
+            if not all(map(member.cluster.partition_counts.get, self._subscription.topics)):
+                await self._publisher.provide(self._subscription.topics, afresh=True)
+                with suppress(*KAFKA_FAILURES):
+                    await member.cluster.refresh()
             return
-        for fetched in answers:
-            member.begin(fetched.partition, fetched.first_offset)
-        if sum(fetched.next_offset - fetched.first_offset for fetched in answers) >= BACKLOG_RECORDS:
-            member.source.prefetch()
+        if sum(len(stored.data) for fetched in answers for stored in fetched.stored) >= BACKLOG_BYTES:
+            member.fetcher.prefetch()
         for batch in batches(answers, self._subscription.max_records):
             async with self._in_hand:
                 # What is left unprocessed is fetched again, from the committed offsets, by whoever gets it next.

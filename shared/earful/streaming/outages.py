@@ -15,6 +15,7 @@ KAFKA_FAILURES = (KafkaError, OSError, Unavailable)
 
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 1.0
+_FORGET_SECONDS = 20
 _LOG_EVERY_SECONDS = 10
 
 _quiet_until: dict[tuple[str, int], float] = {}
@@ -27,9 +28,12 @@ class Outage:
         self._service = service
         self._doing = doing
         self._pause_seconds = _FIRST_PAUSE_SECONDS
-        self._log_at = 0.0
+        self._log_at = self._failed_at = 0.0
 
     async def pause(self, error: BaseException) -> None:
+        if time.monotonic() > self._failed_at + _FORGET_SECONDS:
+            self._pause_seconds = _FIRST_PAUSE_SECONDS
+        self._failed_at = time.monotonic()
         metrics.RETRIES.labels(self._service).inc()
         if time.monotonic() >= self._log_at:
             self._log_at = time.monotonic() + _LOG_EVERY_SECONDS
@@ -40,7 +44,7 @@ class Outage:
 
 def quieten_kafka_logs() -> None:
     """In an outage aiokafka logs every failed attempt, ten times a second. Each of its messages is let by rarely."""
-    for name in ("", ".conn", ".cluster", ".consumer.fetcher", ".consumer.group_coordinator"):
+    for name in ("", ".conn", ".cluster", ".consumer.group_coordinator"):
         logging.getLogger(f"aiokafka{name}").addFilter(_is_due)
 
 

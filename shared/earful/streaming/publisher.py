@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from earful import connections, logs
 from earful.errors import Unavailable, Unusable
 from earful.settings import load
+from earful.streaming import wire
 from earful.streaming.cluster import Cluster
 from earful.streaming.lanes import refusals_of
 from earful.streaming.outages import KAFKA_FAILURES, Outage, quieten_kafka_logs
@@ -17,8 +18,6 @@ from earful.streaming.provisioning import Provisioner
 from earful.streaming.records import Output, Refusal
 from earful.streaming.sender import Sender
 from earful.topics import Topics
-
-_CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 
 
 class PublisherSettings(Struct, frozen=True):
@@ -31,7 +30,8 @@ class Publisher:
 
     def __init__(self, service: str = "cli") -> None:
         quieten_kafka_logs()
-        self._service = service
+        wire.load_kernels()
+        self.service = service
         self._brokers = connections.check_kafka_settings()
         self._settings = load(PublisherSettings)
         self._dead_letters = Topics.from_settings().dead_letters
@@ -73,12 +73,12 @@ class Publisher:
         refusals = await self._sender.send(output for output in outputs if output.topic not in refused)
         for output in outputs:
             if output.topic in refused:
-                refusals += refusals_of(output, refused[output.topic])
+                refusals += refusals_of(output, refused[output.topic], range(len(output.values)))
         return refusals
 
     async def provide(self, topics: Collection[str], afresh: bool = False) -> dict[str, str]:
         """Wait, through any outage, until each topic exists or is refused. Gives the reasons for the refused."""
-        outage = Outage(self._service, "reach Kafka or its topics")
+        outage = Outage(self.service, "reach Kafka or its topics")
         while True:
             try:
                 if afresh:
@@ -98,7 +98,7 @@ class Publisher:
 
     def _codec_of(self, topic: str) -> int:
         # An input that came compressed may fit among the dead letters only in the same way.
-        return _CODECS["zstd" if topic == self._dead_letters else self._settings.kafka_compression]
+        return wire.CODECS["zstd" if topic == self._dead_letters else self._settings.kafka_compression]
 
     async def _pause(self, outage: Outage, error: BaseException) -> None:
         self._last_failure = logs.describe(error)

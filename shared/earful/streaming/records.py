@@ -18,7 +18,7 @@ _ORIGIN = re.compile(rb"[\w.-]{1,249}:\d{1,10}:\d{1,19}:(-?\d{1,14})")
 _headers_of = attrgetter("headers")
 
 
-class Record(Struct, gc=False):
+class Record(Struct, gc=False, array_like=True):
     """One Kafka record. `timestamp` is in milliseconds; for a replayed dead letter it is the original's."""
 
     topic: str

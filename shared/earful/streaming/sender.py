@@ -9,18 +9,15 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 
 from aiokafka import TopicPartition, errors
-from aiokafka.protocol.produce import ProduceRequest
 
 from earful.errors import Unavailable
+from earful.streaming import wire
 from earful.streaming.cluster import Cluster
-from earful.streaming.lanes import Delivery, Lane, Parcel, refusals_of
+from earful.streaming.lanes import Delivery, Lane, Parcel
 from earful.streaming.outages import KAFKA_FAILURES, Outage
-from earful.streaming.partitioning import by_partition
 from earful.streaming.provisioning import Provisioner
 from earful.streaming.records import MAX_RECORD_BYTES, Output, Refusal
 
-_ALL_REPLICAS = -1
-_REPLICATION_MS = 10_000
 # A broker hangs up on a request of 100 MB, which would look like an outage.
 _ROUND_BYTES = 2 * MAX_RECORD_BYTES
 _MAX_BATCH_BYTES = 8 * MAX_RECORD_BYTES
@@ -34,7 +31,7 @@ _PRODUCER_FORGOTTEN = (
     errors.InvalidProducerEpoch.errno,
 )
 
-Batches = dict[str, list[tuple[int, bytearray]]]
+Batches = dict[str, dict[int, wire.Pieces]]
 
 
 class Sender:
@@ -59,9 +56,11 @@ class Sender:
     async def send(self, outputs: Iterable[Output]) -> list[Refusal]:
         """Wait, through any outage, until Kafka has every record except those given back."""
         delivery = Delivery()
-        for output in outputs:
-            delivery.waiting += len(output.values)
-            self._queue(delivery, output)
+        counts = self._cluster.partition_counts
+        parts = [(out, *part) for out in outputs for part in wire.partitioned(out, counts.get(out.topic, 1))]
+        for output, number, rows, places in parts:
+            delivery.waiting += len(places)
+            self._queue(TopicPartition(output.topic, number), Parcel(delivery, output, rows, places))
         if delivery.waiting:
             if self._pump is None or self._pump.done():
                 self._pump = asyncio.create_task(self._drain())
@@ -74,14 +73,12 @@ class Sender:
             await asyncio.wait([self._pump])
         self._fail(Unavailable("the publisher is closed"))
 
-    def _queue(self, delivery: Delivery, output: Output) -> None:
-        for number, part in by_partition(output, self._cluster.partition_counts.get(output.topic, 1)):
-            partition = TopicPartition(output.topic, number)
-            if partition not in self._lanes:
-                self._lanes[partition] = Lane(self._codec_of(output.topic))
-                self._lanes[partition].producer = self._producer
-            self._busy[partition] = self._lanes[partition]
-            self._busy[partition].parcels.append(Parcel(delivery, part))
+    def _queue(self, partition: TopicPartition, parcel: Parcel) -> None:
+        if partition not in self._lanes:
+            self._lanes[partition] = Lane(self._codec_of(partition.topic))
+            self._lanes[partition].producer = self._producer
+        self._busy[partition] = self._lanes[partition]
+        self._busy[partition].parcels.append(parcel)
 
     async def _drain(self) -> None:
         outage = None
@@ -108,16 +105,16 @@ class Sender:
             self._producer = await self._cluster.new_producer()
             for lane in unnamed:
                 lane.producer = self._producer
-        requests: dict[int | None, Batches] = defaultdict(lambda: defaultdict(list))
+        requests: dict[int | None, Batches] = defaultdict(lambda: defaultdict(dict))
         size_bytes = 0
         for partition, lane in self._busy.items():
             if size_bytes > _ROUND_BYTES or not lane.parcels:
                 continue
-            if len(batch := lane.batch()) > _MAX_BATCH_BYTES:
+            if wire.size_bytes(batch := lane.batch()) > _MAX_BATCH_BYTES:
                 lane.narrow(f"a record is too large for {partition.topic}")
             else:
-                requests[self._cluster.leader(partition)][partition.topic].append((partition.partition, batch))
-                size_bytes += len(batch)
+                requests[self._cluster.leader(partition)][partition.topic][partition.partition] = batch
+                size_bytes += wire.size_bytes(batch)
         sending = [self._request(broker, batches) for broker, batches in requests.items()]
         if len(sending) == 1:
             return await sending[0]
@@ -128,9 +125,9 @@ class Sender:
     async def _request(self, broker: int | None, batches: Batches) -> None:
         if broker is None:
             raise Unavailable(f"{next(iter(batches))} has no leader")
-        request = ProduceRequest(None, _ALL_REPLICAS, _REPLICATION_MS, list(batches.items()))
+        request = wire.ProduceRequest(batches)
         failure = None
-        for topic, partitions in (await self._cluster.send(broker, request)).topics:
+        for topic, partitions in (await self._cluster.client.send(broker, request)).topics:
             for number, code, *_ in partitions:
                 lane = self._lanes[TopicPartition(topic, number)]
                 if code in _STORED:
@@ -155,9 +152,9 @@ class Sender:
         for (topic, number), lane in list(self._busy.items()):
             if topic in refused:
                 _refuse(lane, refused[topic])
-            elif number >= self._cluster.partition_counts.get(topic, number + 1):
+            elif number >= (count := self._cluster.partition_counts.get(topic, number + 1)):
                 for parcel in lane.take_parcels():
-                    self._queue(parcel.delivery, parcel.rows())
+                    self._queue(TopicPartition(topic, number % count), parcel)
 
     def _fail(self, error: Exception) -> None:
         for lane in self._busy.values():
@@ -168,6 +165,4 @@ class Sender:
 
 def _refuse(lane: Lane, reason: str) -> None:
     for parcel in lane.take_parcels():
-        refusals = refusals_of(parcel.rows(), reason)
-        parcel.delivery.refusals += refusals
-        parcel.delivery.settle(len(refusals))
+        parcel.refuse(len(parcel.places), reason)

@@ -1,7 +1,6 @@
 """A service's process: its steps, its background work, its probes, and an orderly stop."""
 
 import asyncio
-import gc
 import logging
 import signal
 import time
@@ -14,6 +13,7 @@ from msgspec import Meta, Struct
 from earful.errors import EarfulError
 from earful.settings import load
 from earful.streaming.batches import MAX_RECORDS
+from earful.streaming.memory import tune_for_batches
 from earful.streaming.probes import serve_probes
 from earful.streaming.publisher import Publisher
 from earful.streaming.records import Step
@@ -25,8 +25,6 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1
 _STARTING_TICK_SECONDS = 0.05
-# A batch makes thousands of objects and no cycles, so collecting after every 700 would be wasted work.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class ServiceSettings(Struct, frozen=True):
@@ -122,8 +120,7 @@ class Service:
     async def _consume(self, loop: "Loop") -> None:
         while not self._conditions_hold():  # noqa: ASYNC110 (the conditions are plain functions)
             await asyncio.sleep(_STARTING_TICK_SECONDS)
-        gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        tune_for_batches()
         await loop.run()
 
     def _conditions_hold(self) -> bool:
