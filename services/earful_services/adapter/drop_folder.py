@@ -104,7 +104,7 @@ class DropFolder:
     async def _publish(self, path: Path, file: io.BufferedIOBase, refused: Path, report: list[str]) -> None:
         parts = path.relative_to(self._folder).parts
         options = Options(org=check_org(parts[0]) if len(parts) > 1 else None, other_orgs_refused=True)
-        with closing(Repairs(refused)) as repairs:
+        with closing(Repairs(lambda: refused)) as repairs:
 
             def refuse(bad: BadRow) -> None:
                 REFUSED.labels("folder", "row").inc()

@@ -2,7 +2,9 @@
 
 import codecs
 import functools
+import gc
 import hashlib
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -23,25 +25,13 @@ if TYPE_CHECKING:
     from earful.readers.reading import Reading
 
 Item = TypeVar("Item")
+Read = Callable[["Reading"], Iterator[list[Item]]]
 
 MAX_REPORTED_ROWS = 1000
+MIN_BATCH = 64
 FILE = click.Path(exists=True, allow_dash=True)
 
-_PAGES = (
-    ".md",
-    ".markdown",
-    ".mdx",
-    ".html",
-    ".htm",
-    ".txt",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".csv",
-    ".tsv",
-    ".xlsx",
-    ".gz",
-)
+_ARTICLE_FILE = re.compile(r"(?i)\.(?:mdx?|markdown|html?|txt|jsonl?|ndjson|[ct]sv|xlsx|gz)")
 
 
 class Inputs:
@@ -74,41 +64,56 @@ class Inputs:
         if self.refused:
             raise click.ClickException(f"{self.refused:,} refused; the rest went through.")
 
-    def _read(
-        self, paths: Sequence[str], options: Options, kind: Kind, read: "Callable[[Reading], Iterator[list[Item]]]"
-    ) -> Iterator[list[Item]]:
-        from earful.readers.reading import Reading
-        from earful.readers.repairs import Repairs
-        from earful.readers.sources import Source
-
+    def _read(self, paths: Sequence[str], options: Options, kind: Kind, read: Read[Item]) -> Iterator[list[Item]]:
+        # A batch makes thousands of objects and no cycles, so frequent collections would be wasted work.
+        gc.set_threshold(100_000)
         files = list(_files(paths, kind))
         sizes = [path.stat().st_size if path and path.is_file() else None for path, _ in files]
         with progress() as bar:
             task = bar.add_task("Reading", total=None if None in sizes else sum(filter(None, sizes)))
-            done = rows = 0
+            waiting: list[Item] = []
+            done = count = 0
             for (path, name), size in zip(files, sizes, strict=True):
-                label = str(path or "standard input")
-                in_maildir = path is not None and path.parent.name in ("cur", "new") and not options.format
-                chosen = msgspec.structs.replace(options, format="mail") if in_maildir else options
-                note = functools.cache(lambda message, label=label: _say(f"{label}: {message}"))
-                with closing(Repairs(self._repair_stem(path))) as repairs:
-
-                    def refuse(bad: BadRow, label: str = label) -> None:
-                        self._report(bad.where(label), bad.reason)
-                        repairs.keep(bad)
-
-                    try:
-                        with open(path or sys.stdin.fileno(), "rb", closefd=path is not None) as file:
-                            for batch in read(Reading(Source(file, name, options.encoding), chosen, refuse, note)):
-                                yield batch
-                                rows += len(batch)
-                                at = done + (file.tell() if size else 0)
-                                bar.update(task, completed=at, description=f"{rows:,} {kind}")
-                    except (Unusable, OSError) as error:
-                        self._report(label, str(error), always=True)
-                if repairs.path:
-                    note(f"its bad rows are kept in {repairs.path}")
+                for batch, position in self._file(path, name, options, read):
+                    waiting, count = waiting + batch, count + len(batch)
+                    # Mails and letters come one to a file.
+                    if size is None or len(waiting) >= MIN_BATCH:
+                        yield waiting
+                        waiting = []
+                        bar.update(task, completed=done + position, description=f"{count:,} {kind}")
                 done += size or 0
+            if waiting:
+                yield waiting
+
+    def _file(
+        self, path: Path | None, name: str, options: Options, read: Read[Item]
+    ) -> Iterator[tuple[list[Item], int]]:
+        """Each batch, and how many of the file's bytes have been read."""
+        from earful.readers.reading import Reading
+        from earful.readers.repairs import Repairs
+        from earful.readers.sources import Source
+
+        label = str(path or "standard input")
+        note = functools.cache(lambda message: _say(f"{label}: {message}"))
+        repairs = Repairs(lambda: self._repair_stem(path))
+
+        def refuse(bad: BadRow) -> None:
+            self._report(bad.where(label), bad.reason)
+            try:
+                repairs.keep(bad)
+            except OSError as error:
+                note(f"its bad rows cannot be kept ({error.strerror}); name a folder for them with --refused")
+
+        if path and path.parent.name in ("cur", "new") and (path.parent.parent / "cur").is_dir():
+            options = msgspec.structs.replace(options, format=options.format or "mail")
+        try:
+            with closing(repairs), open(path or sys.stdin.fileno(), "rb", closefd=path is not None) as file:
+                for batch in read(Reading(Source(file, name, options.encoding), options, refuse, note)):
+                    yield batch, file.tell() if file.seekable() else 0
+        except (Unusable, OSError) as error:
+            self._report(label, str(error), always=True)
+        if repairs.path:
+            note(f"its bad rows are kept in {repairs.path}")
 
     def _repair_stem(self, path: Path | None) -> Path:
         folder = self._repairs or cache_folder("refused")
@@ -166,7 +171,7 @@ def _files(paths: Sequence[str], kind: Kind) -> Iterator[tuple[Path | None, str]
             yield Path(given), Path(given).name
         else:
             for path in files_in(Path(given)):
-                if kind != "articles" or path.suffix.lower() in _PAGES:
+                if kind != "articles" or _ARTICLE_FILE.fullmatch(path.suffix):
                     yield path, path.relative_to(given).as_posix()
 
 

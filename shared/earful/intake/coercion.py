@@ -16,7 +16,6 @@ Record = dict[str, Any]
 COMMENT_KEYS = frozenset(Comment.__struct_fields__)
 FEEDBACK_KEYS = frozenset(Feedback.__struct_fields__) - COMMENT_KEYS
 
-_KNOWN_KEYS = COMMENT_KEYS | FEEDBACK_KEYS
 _STRING_KEYS = COMMENT_KEYS - {"text", "id", "org", "source", "employees", "automated", "historical", "fields"}
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "on", "x", "✓", "wahr", "ja", "vrai", "oui", "sí"), True),
@@ -77,30 +76,36 @@ def unwrapped(record: Any) -> Record:
 
 def as_comment(record: Record) -> Comment:
     """The comment in a record that is already unwrapped. It has yet to pass the gate."""
-    known, custom = {}, {}
-    for key, value in record.items():
-        if key in COMMENT_KEYS:
-            known[key] = value
-        elif key not in _KNOWN_KEYS:
-            custom[key] = value
+    known = dict(record)
+    custom = take_custom(known)
     try:
         comment = msgspec.convert(known, Comment)
     except (msgspec.ValidationError, UnicodeError):
         comment = _coerced(known, custom)
-    if comment.fields:
-        for key, value in custom.items():
-            keep(comment, key, value)
+    return with_custom(comment, custom)
+
+
+def take_custom(record: Record) -> Record:
+    """Leaves only a comment's keys in the record. Gives the others, but for labels."""
+    custom = {}
+    for key in list(record):
+        if key not in COMMENT_KEYS:
+            value = record.pop(key)
+            if key not in FEEDBACK_KEYS:
+                custom[key] = value
+    return custom
+
+
+def with_custom(comment: Comment, custom: Record) -> Comment:
+    """Adds custom fields, each beside any other of its name."""
+    if not comment.fields:
+        comment.fields = custom or comment.fields
     elif custom:
-        comment.fields = custom
+        comment.fields = fields = dict(comment.fields)
+        for key, value in custom.items():
+            while fields.setdefault(key, value) is not value:
+                key += "_"
     return comment
-
-
-def keep(comment: Comment, key: str, value: Any) -> None:
-    """Adds a custom field, beside any other of that name."""
-    fields = dict(comment.fields or {})
-    while fields.setdefault(key, value) != value:
-        key += "_"
-    comment.fields = fields
 
 
 def as_string(value: Any) -> str | None:

@@ -7,7 +7,7 @@ import msgspec
 
 from earful.errors import Unusable
 from earful.events import DEFAULT_ORG, Comment
-from earful.intake.coercion import COMMENT_KEYS, FEEDBACK_KEYS, keep
+from earful.intake.coercion import COMMENT_KEYS, FEEDBACK_KEYS, with_custom
 from earful.intake.dates import is_iso, iso_date
 from earful.intake.limits import MAX_COMMENT_BYTES, MAX_DEPTH, MAX_ID_CHARACTERS
 from earful.intake.masking import ALL_PATTERNS, mask_value
@@ -75,7 +75,7 @@ def encoded_size(value: Any) -> int:
 def _read_date(comment: Comment, written: str) -> None:
     comment.date = iso_date(written)
     if comment.date is None and written.strip():
-        keep(comment, "date", written)
+        with_custom(comment, {"date": written})
 
 
 def _inspect(comment: Comment, patterns: int, near_limits: bool) -> None:

@@ -1,6 +1,7 @@
 """Feedback's labels, as programs send them and as people type them."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from earful.errors import Unusable
@@ -13,6 +14,7 @@ from earful.intake.masking import mask
 
 LABELS = ("complaint", "compliment", "department", "topics", "articles", "dismissed")
 
+_masked = lru_cache(maxsize=4096)(mask)
 _UNKNOWN = (None, "", "n/a", "na", "#n/a", "null", "nan", "-", "?")
 
 
@@ -42,7 +44,7 @@ def _name(key: str, value: Any) -> str:
     name = as_string(value)
     if name is None or len(name) > MAX_LABEL_CHARACTERS:
         raise Unusable(f"{key} must be a string of at most {MAX_LABEL_CHARACTERS} characters")
-    return mask(name).strip()
+    return _masked(name).strip()
 
 
 def _items(key: str, value: Any) -> tuple[str, ...]:

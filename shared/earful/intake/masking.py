@@ -65,16 +65,15 @@ def mask(text: str, patterns: int = ALL_PATTERNS) -> str:
 
     `patterns` has a bit for each pattern that may match.
     """
-    if not any(pattern.search(text) for place, (pattern, _) in enumerate(_PATTERNS) if patterns >> place & 1):
-        return text
     # Taking one secret out can leave another standing alone.
     for _ in range(4):
         masked = text
-        for pattern, replacement in _PATTERNS:
-            masked = pattern.sub(replacement, masked)
+        for place, (pattern, replacement) in enumerate(_PATTERNS):
+            if patterns >> place & 1 or masked != text:
+                masked = pattern.sub(replacement, masked)
         if masked == text:
             break
-        text = masked
+        text, patterns = masked, ALL_PATTERNS
     return text
 
 

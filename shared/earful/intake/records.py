@@ -1,6 +1,7 @@
 """Comments, feedback and articles as they stand on their topics. Functions for one record raise `Unusable`."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,7 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from earful.errors import Unusable
 from earful.events import Article, Comment, Labelled
-from earful.intake.coercion import Record, as_comment, as_string, decoded, name_in, unwrapped
+from earful.intake.coercion import Record, as_comment, as_string, decoded, name_in, take_custom, unwrapped, with_custom
 from earful.intake.dates import in_utc
 from earful.intake.gate import admit, check_id, checked_org, encoded_size
 from earful.intake.labels import feedback_in, require_labels
@@ -17,9 +18,13 @@ from earful.intake.limits import MAX_ARTICLE_BYTES
 from earful.intake.limits import MAX_COMMENT_BYTES as MAX_COMMENT_BYTES
 from earful.intake.masking import mask
 
+# Records that need coercing come in runs, and one spoils the quick ways for its run alone.
+RUN_RECORDS = 128
+
+_decode_record: Callable[[Any], Record] = msgspec.json.Decoder(dict).decode
 _decode_comment: Callable[[Any], Comment] = msgspec.json.Decoder(Comment).decode
 _encode = msgspec.json.Encoder().encode
-_NOT_A_PLAIN_COMMENT = (msgspec.DecodeError, UnicodeError, RecursionError, TypeError)
+_NOT_WELL_TYPED = (msgspec.DecodeError, msgspec.ValidationError, UnicodeError, RecursionError, TypeError)
 
 
 def parse_comments(
@@ -43,20 +48,30 @@ def decode_comments(values: Sequence[bytes | None]) -> tuple[list[Comment], dict
     """A comment for every value, yet to pass the gate. An empty one holds the place of each that is refused."""
     comments: list[Comment] = []
     refused = {}
-    rest = iter(values)
-    while True:
-        try:
-            comments.extend(map(_decode_comment, rest))
-            return comments, refused
-        except _NOT_A_PLAIN_COMMENT:
-            pass
-        # Records that need coercing come in runs, and a failed attempt costs as much as the coercion.
-        for value in (values[len(comments)], *(value for _, value in zip(range(31), rest, strict=False))):
-            try:
-                comments.append(as_comment(unwrapped(decoded(value))))
-            except Unusable as error:
-                refused[len(comments)] = str(error)
-                comments.append(Comment(""))
+    for first in range(0, len(values), RUN_RECORDS):
+        run = values[first : first + RUN_RECORDS]
+        for read in (_plain_comments, _comments_with_other_keys):
+            with suppress(*_NOT_WELL_TYPED):
+                comments += read(run)
+                break
+        else:
+            for value in run:
+                try:
+                    comments.append(as_comment(unwrapped(decoded(value))))
+                except Unusable as error:
+                    refused[len(comments)] = str(error)
+                    comments.append(Comment(""))
+    return comments, refused
+
+
+def _plain_comments(values: Sequence[bytes | None]) -> list[Comment]:
+    return list(map(_decode_comment, values))
+
+
+def _comments_with_other_keys(values: Sequence[bytes | None]) -> list[Comment]:
+    records = list(map(_decode_record, values))
+    customs = list(map(take_custom, records))
+    return list(map(with_custom, msgspec.convert(records, list[Comment]), customs))
 
 
 def comment_from(record: Record, origin: str) -> Comment:

@@ -26,7 +26,12 @@ def dialect(opening: str, kind: Kind, mapping: Mapping[str, str]) -> tuple[str, 
     csv.field_size_limit(MAX_RECORD_BYTES)
     headers = {}
     for delimiter in _DELIMITERS:
-        rows = list(islice(csv.reader(io.StringIO(opening, newline=""), delimiter=delimiter), HEADER_WITHIN_ROWS))
+        rows = list(
+            islice(
+                csv.reader(io.StringIO(opening[: 2**16], newline=""), delimiter=delimiter, skipinitialspace=True),
+                HEADER_WITHIN_ROWS,
+            )
+        )
         place = header_place(rows, kind, mapping)
         headers[delimiter] = [] if place is None else rows[place]
     known = {delimiter: known_count(header, kind, mapping) for delimiter, header in headers.items()}
@@ -35,34 +40,26 @@ def dialect(opening: str, kind: Kind, mapping: Mapping[str, str]) -> tuple[str, 
 
 
 def _parsed(source: Source, delimiter: str) -> Iterator[Rows]:
-    opening = source.opening
-    newline = "\r" if opening.count("\r") > 2 * opening.count("\n") + 1 or "\n" not in opening else "\n"
-    if "\r" not in opening:
-        newline = "\n"
+    newline = "\r" if source.head.count(b"\r") > 2 * source.head.count(b"\n") else "\n"
     waiting: list[str] = []
     line = 1
     for block in chain(whole_lines(source.texts(), newline), [""]):
         lines = waiting + io.StringIO(block, newline="").readlines()
-        try:
-            rows = list(csv.reader(lines, delimiter=delimiter, strict=True))
-        except csv.Error:
-            rows = []
-        if len(rows) == len(lines):
-            batch, used = Rows(rows, range(line, line + len(rows))), len(lines)
-        else:
-            batch, used = _row_by_row(lines, delimiter, line, more_follows=bool(block))
+        batch, used = _rows_in(lines, delimiter, line, more_follows=bool(block))
         waiting, line = lines[used:], line + used
         if batch.rows:
             yield batch
 
 
-def _row_by_row(lines: list[str], delimiter: str, first_line: int, more_follows: bool) -> tuple[Rows, int]:
+def _rows_in(lines: list[str], delimiter: str, first_line: int, more_follows: bool) -> tuple[Rows, int]:
     """The rows, and how many lines they took. A row that goes on into the next block is left."""
     rows: list[list[str]] = []
     starts, faults, used = [], {}, 0
     while used < len(lines):
         resumed = used
-        reader = csv.reader(map(lines.__getitem__, range(used, len(lines))), delimiter=delimiter, strict=True)
+        reader = csv.reader(
+            map(lines.__getitem__, range(used, len(lines))), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
         try:
             for row in reader:
                 rows.append(row)
@@ -84,7 +81,7 @@ def _lone_line(line: str, delimiter: str) -> tuple[list[str], str | None]:
     if len(line) > MAX_RECORD_BYTES:
         return [line[:1000]], f"the row is over {MAX_RECORD_BYTES:,} bytes"
     # A quote that closes before its cell ends, as in `"Great" service`, is part of the text.
-    reader = csv.reader([line, ""], delimiter=delimiter)
+    reader = csv.reader([line, ""], delimiter=delimiter, skipinitialspace=True)
     row = next(reader)
     if reader.line_num == 1:
         return row, None

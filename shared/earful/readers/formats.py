@@ -1,6 +1,5 @@
 """Telling a file's format, by its name or else by how it begins, and reading it as rows."""
 
-import io
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -72,7 +71,9 @@ def format_of(source: Source, kind: Kind, options: Options) -> Format:
     if (headers := _HEADER_LINES.match(rest if is_mbox else opening)) and _MAIL_HEADER.search(headers[0]):
         return "mbox" if is_mbox else "mail"
     header = dialect(opening, kind, options.mapping)[1]
-    is_first = io.StringIO(opening, newline="").readline().strip('"\r\n').startswith(header[0] if header else "")
-    if options.mapping or known_count(header, kind, {}) >= 2 - (is_first and (len(header) > 1 or path.name == "-")):
+    # A letter may open with "Comment, please", so one of the usual names is not enough.
+    is_lone_name = source.name == STANDARD_INPUT and first.strip().lower() in ("text", "comment", "comments")
+    is_terse = len(header) > 1 and all(len(name.split()) < 4 for name in header) and path.suffix != ".txt"
+    if options.mapping or is_lone_name or known_count(header, kind, {}) >= 2 - is_terse:
         return "csv"
     return "lines" if source.name == STANDARD_INPUT else "text"

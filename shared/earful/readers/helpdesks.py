@@ -1,16 +1,16 @@
 """What is particular to the exports of Zendesk, Freshdesk and Salesforce."""
 
+import re
 from collections.abc import Sequence
-from typing import Any
 
 from earful.intake.coercion import Record, as_truth
 from earful.readers.names import plain
 
-_OWN_COLUMNS = frozenset(
-    """requesterid assigneeid responderid viachannel fivetransynced frdueby frescalated casenumber isclosed
-    suppliedemail caseorigin caseowner systemmodstamp duebytime ticketid ticketstatus htmlbody plainbody
-    bodytext requester assignee solvedat closeddate resolvedtime""".split()  # noqa: SIM905
+_OWN_COLUMNS = re.compile(
+    "requesterid|assigneeid|responderid|viachannel|fivetransynced|frdueby|frescalated|casenumber|isclosed|suppliedemail"
+    "|caseorigin|caseowner|systemmodstamp|duebytime|ticketstatus|solvedat|closeddate|resolvedtime"
 )
+_USUAL_COLUMNS = frozenset({"ticketid", "status", "priority", "requester", "assignee", "agent", "group", "owner"})
 _FINISHED = frozenset({"closed", "solved", "resolved", "deleted", "archived", "done", "completed"})
 _ENVELOPES = ("ticket", "comment", "article", "case")
 FRESHDESK_SOURCES = {"1": "email", "2": "web_form", "3": "telephone", "9": "web_form"}
@@ -18,11 +18,12 @@ FRESHDESK_SOURCES = {"1": "email", "2": "web_form", "3": "telephone", "9": "web_
 
 def is_export(names: Sequence[str]) -> bool:
     """Whatever is in a help desk already has had its answer there."""
-    return not _OWN_COLUMNS.isdisjoint(map(plain, names))
+    plains = set(map(plain, names))
+    return any(map(_OWN_COLUMNS.fullmatch, plains)) or len(plains & _USUAL_COLUMNS) > 1 or is_conversation(names)
 
 
-def is_finished(status: Any) -> bool:
-    return isinstance(status, str) and status.strip().lower() in _FINISHED
+def is_finished(status: str) -> bool:
+    return status.lower() in _FINISHED
 
 
 def is_salesforce(names: Sequence[str]) -> bool:

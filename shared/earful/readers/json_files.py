@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import msgspec
 
@@ -56,13 +57,12 @@ def items_in(document: bytes) -> list[msgspec.Raw]:
 
 def is_json_lines(head: bytes) -> bool:
     """Whether the first lines hold a record each. One of them may be broken."""
-    count = 0
-    for line in head.split(b"\n", 20)[:20]:
-        try:
-            count += line.lstrip(b"\xef\xbb\xbf")[:1] == b"{" and items_in(line) == [msgspec.Raw(line.strip())]
-        except Unusable:
-            continue
-    return count > 0
+    lines = head.split(b"\n", 20)[:20]
+    for line in () if lines[0].rstrip().endswith((b"[", b"{")) else lines:
+        with suppress(Unusable):
+            if line.startswith(b"{") and items_in(line) == [msgspec.Raw(line.strip())]:
+                return True
+    return False
 
 
 def _in_utf8(source: Source, blocks: Iterable[bytes]) -> Iterable[bytes]:

@@ -1,7 +1,9 @@
 """Rows under a header, as comments and records. The work is done a column at a time."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import repeat
+from operator import or_
 from typing import Any
 
 from earful.errors import Unusable
@@ -16,15 +18,19 @@ from earful.intake.coercion import (
     as_string,
     as_truth,
     decoded,
-    keep,
+    with_custom,
 )
 from earful.intake.dates import all_iso, day_comes_first, iso_date
 from earful.readers import helpdesks
+from earful.readers.markup import without_markup
 from earful.readers.names import fields_of, listed, matched, plain
 from earful.readers.rows import Kind, Options
 
 Column = Sequence[Any]
 
+MAX_COLUMNS = 2000
+
+_CABIN = re.compile(r"(?i)eco|bus|first|prem|coach|club|main|standard|upper|[a-z]?$")
 _BLANK = Comment("")
 
 
@@ -34,7 +40,12 @@ class Layout:
     def __init__(
         self, names: Sequence[str], first: Sequence[Any], kind: Kind, options: Options, note: Callable[[str], None]
     ) -> None:
-        self._names = [name or f"column {place + 1}" for place, name in enumerate(names)]
+        if len(names) > MAX_COLUMNS:
+            raise Unusable(f"it has over {MAX_COLUMNS:,} columns")
+        self._names = [
+            name if name and name not in names[:place] else f"{name or 'column'} {place + 1}"
+            for place, name in enumerate(names)
+        ]
         self._note = note
         self._day_first = options.day_first
         self._is_export = helpdesks.is_export(names)
@@ -48,6 +59,8 @@ class Layout:
         text = fields_of(kind)[0]
         if text not in places and not (kind == "labels" and "id" in places and FEEDBACK_KEYS & places.keys()):
             raise Unusable(f"no column holds the {text}. It has {listed(names)}. Name one with --map {text}=COLUMN")
+        if self._is_export and kind == "comments" and options.historical is None:
+            note("it is a help desk's export, so its comments get no reply. If they are new, use --live")
         self._custom = [place for place in range(len(names)) if place not in places.values()]
         self._status = next((place for place in self._custom if plain(names[place]) == "status"), None)
 
@@ -63,19 +76,21 @@ class Layout:
         read.setdefault("text", [""] * len(rows))
         if self._is_export:
             read["historical"] = [True] * len(rows)
+        elif self._status is not None:
+            finished = _by_value(_strings(table[self._status]), helpdesks.is_finished)
+            read["historical"] = list(map(or_, finished, read.get("historical") or repeat(False)))
         if self._custom:
-            names = [self._names[place] for place in self._custom]
-            read["fields"] = [
-                {name: cell for name, cell in zip(names, cells, strict=True) if cell not in ("", None, [])} or None
-                for cells in zip(*(table[place] for place in self._custom), strict=True)
-            ]
+            custom: list[Record] = [{} for _ in rows]
+            for place in self._custom:
+                name = self._names[place]
+                for fields, cell in zip(custom, table[place], strict=True):
+                    if cell or cell == 0:
+                        fields[name] = cell.strip() if all_strings else cell
+            read["fields"] = [fields or None for fields in custom]
         keys = Comment.__struct_fields__
         last = max(map(keys.index, read))
         comments = list(map(Comment, *(read.get(key) or repeat(getattr(_BLANK, key)) for key in keys[: last + 1])))
         self._complete(comments, written, read)
-        if self._status is not None:
-            for comment, status in zip(comments, table[self._status], strict=True):
-                comment.historical = comment.historical or helpdesks.is_finished(status)
         return comments
 
     def records(self, rows: Sequence[Sequence[Any]]) -> list[Record]:
@@ -93,6 +108,10 @@ class Layout:
         places, plains = self._places, list(map(plain, self._names))
         if "origin" in places and "origin" not in options.mapping and helpdesks.is_salesforce(self._names):
             places.setdefault("source", places.pop("origin"))
+        # In a labelled file, `class` is often the label, which must not become a feature.
+        cabin = None if "service_class" in options.mapping or not first else places.get("service_class")
+        if cabin is not None and plains[cabin] == "class" and not _CABIN.match(str(first[cabin]).strip()):
+            del places["service_class"]
         if "from" in plains and plains.index("from") not in places.values():
             is_journey = "to" in plains and not (first and "@" in str(first[plains.index("from")]))
             for key, name in {"origin": "from", "destination": "to"}.items() if is_journey else [("sender", "from")]:
@@ -109,9 +128,7 @@ class Layout:
     def _column(self, key: str, cells: Column) -> list[Any]:
         match key:
             case "text" if self._is_export:
-                from earful.readers.markup import html_text, is_html
-
-                return [html_text(cell) if is_html(cell) else cell for cell in cells]
+                return list(map(without_markup, cells))
             case "text":
                 return list(cells)
             case "id" if self._is_conversation:
@@ -153,10 +170,9 @@ class Layout:
             if key in written and (key == "fields" or unread in read[key]):
                 for comment, cell in zip(comments, written[key], strict=True):
                     if key == "fields":
-                        for name, value in _custom_fields(cell).items():
-                            keep(comment, name, value)
+                        with_custom(comment, _custom_fields(cell))
                     elif getattr(comment, key) == unread and cell.strip().lower() not in ("", unread):
-                        keep(comment, key, cell)
+                        with_custom(comment, {key: cell})
 
 
 def _strings(cells: Column) -> list[str]:

@@ -1,6 +1,7 @@
 """HTML as the plain text that a reader would see, with `>` before quoted lines and `#` before headings."""
 
 import re
+from contextlib import suppress
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -28,6 +29,13 @@ def is_html(text: str) -> bool:
 def html_text(html: str, headings: bool = False) -> str:
     root = _parsed(html).body
     return "" if root is None else _text(root, headings)
+
+
+def without_markup(text: str) -> str:
+    """A ticket's description, which some help desks keep as HTML."""
+    with suppress(Unusable):
+        return html_text(text) if is_html(text) else text
+    return text
 
 
 def html_page(html: str) -> tuple[str, str]:

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from earful.errors import Unusable
+from earful.intake.masking import mask
 from earful.readers.rows import Kind
 
 # The first name that a file has wins.
 _COMMENT_NAMES = {
-    "id": "id commentid ticketid caseid messageid reviewid responseid feedbackid recordid tweetid casenumber "
-    "ticketnumber ticketno",
+    "id": "id commentid ticketid caseid messageid reviewid responseid feedbackid recordid tweetid casenumber",
     "org": "org",
     "subject": "subject title ticketsubject casesubject emailsubject reviewtitle headline summary",
     "sender": "sender email emailaddress fromemail customeremail requesteremail suppliedemail webemail contactemail "
@@ -51,8 +51,9 @@ _ARTICLE_NAMES = {
 _TEXT_RANKS = (
     "text",
     "descriptiontext bodytext commenttext messagetext reviewtext feedbacktext complainttext tweettext",
-    "comment comments message body description feedback review content narrative verbatim transcript letter remarks",
-    "plainbody descriptionhtml htmlbody tweet details notes note question",
+    "comment comments message body description feedback review content narrative verbatim transcript",
+    "plainbody descriptionhtml htmlbody tweet letter details question",
+    "remarks notes note",
 )
 _BODY_RANKS = ("body", "descriptiontext bodytext", "text content answer description article solution", "html markdown")
 _TEXT_WORD = re.compile(
@@ -98,14 +99,15 @@ def matched(names: Sequence[str], kind: Kind, mapping: Mapping[str, str]) -> dic
 
 def listed(names: Sequence[str]) -> str:
     """Names for a message. A file without a header has comments in their place, so long ones are cut."""
-    from earful.intake.masking import mask
-
     shown = [mask(name) for name in names[:60] if name]
     return ", ".join(name if len(name) <= 40 else f"{name[:20]}…" for name in shown) + ", …" * (len(names) > 60)
 
 
 def _text_place(names: Sequence[str], plains: list[str], kind: Kind, taken: set[int]) -> int | None:
     free = [place for place in range(len(names)) if place not in taken]
+    if kind == "labels" and "id" in plains:
+        # Beside a comment's id and its labels, these are the labeller's.
+        free = [place for place in free if not plains[place].endswith(("remarks", "notes", "note"))]
     ranks = _BODY_RANKS if kind == "articles" else _TEXT_RANKS
     ranked = [[place for place in free if plains[place] in rank.split()] for rank in ranks]
     ranked.append(

@@ -11,12 +11,14 @@ from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 from earful.errors import Unusable
 from earful.events import Article, Comment, Labelled
 from earful.intake.coercion import Record, as_comment, decoded, name_in, unwrapped
+from earful.intake.dates import iso_date
 from earful.intake.gate import admit
 from earful.intake.labels import require_labels
 from earful.intake.records import article_from, decode_comments, with_labels
 from earful.readers.formats import rows_of
 from earful.readers.helpdesks import flattened, is_unpublished
 from earful.readers.layouts import Layout
+from earful.readers.markup import html_text, is_html
 from earful.readers.names import listed, plain
 from earful.readers.rows import BadRow, Kind, Options, Rows
 from earful.readers.sources import Source
@@ -70,6 +72,7 @@ class Reading:
 
     def _batches(self, kind: Kind) -> Iterator[Rows]:
         unclear: dict[str | None, Unusable] = {}
+        is_empty = True
         for batch in rows_of(self._source, kind, self._options):
             try:
                 if batch.header is not None and batch.sheet not in unclear:
@@ -80,11 +83,14 @@ class Reading:
                     raise
                 unclear[batch.sheet] = error
             if batch.rows and batch.sheet not in unclear:
+                is_empty = False
                 yield batch
         for sheet, reason in unclear.items():
             if not self._layouts:
                 raise reason
             self._note(f"the sheet {sheet} was left out: {reason}")
+        if is_empty:
+            self._note(f"it holds no {kind}")
         encoding = self._source.encoding or "utf-8"
         if not self._options.encoding and not encoding.lower().startswith("utf"):
             self._note(f"it was read as {encoding}; if that is wrong, name its encoding with --encoding")
@@ -119,7 +125,7 @@ class Reading:
 
         def read(row: Any) -> tuple[tuple[str, ...] | None, Record]:
             record = unwrapped(row if isinstance(row, dict) else decoded(row))
-            if own in record and "section_id" not in record and (not mapped or isinstance(row, dict)):
+            if record.get(own) is not None and "section_id" not in record and (not mapped or isinstance(row, dict)):
                 return None, record
             return tuple(record := flattened(record)), record
 
@@ -185,6 +191,9 @@ class Reading:
         if self._options.historical is not None:
             for comment in comments:
                 comment.historical = self._options.historical
+        if self._options.day_first is not None:
+            for comment in comments:
+                comment.date = comment.date and (iso_date(comment.date, self._options.day_first) or comment.date)
         batch.faults = admit(comments) | batch.faults
         if not all(comment.id for comment in comments):
             self._derive_ids(batch, comments)
@@ -211,8 +220,6 @@ class Reading:
         return None
 
     def _article(self, record: Record) -> Article:
-        from earful.readers.markup import html_text, is_html
-
         if self._options.org:
             if fault := self._org_fault(name_in(record, "org")):
                 raise Unusable(fault)

@@ -2,21 +2,22 @@
 
 import csv
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
 import msgspec
 
-from earful.intake.masking import mask
+from earful.intake.masking import mask, mask_value
 from earful.readers.rows import BadRow
 
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Repairs:
-    """The file is made when the first row comes. Its name is `stem` with a suffix that suits the rows."""
+    """The file is made when the first row comes. Its name is `stem()` with a suffix that suits the rows."""
 
-    def __init__(self, stem: Path) -> None:
+    def __init__(self, stem: Callable[[], Path]) -> None:
         self.path: Path | None = None
         self._stem = stem
         self._file: TextIO | None = None
@@ -26,10 +27,11 @@ class Repairs:
         if bad.row is None:
             return
         if self._file is None:
-            self.path = self._stem.with_name(self._stem.name + (".csv" if bad.header else ".jsonl"))
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            handle = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+            path = Path(f"{self._stem()}.{'csv' if bad.header else 'jsonl'}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
             self._file = os.fdopen(handle, "w", encoding="utf-8", errors="surrogateescape", newline="")
+            self.path = path
         if bad.header:
             rows = [bad.row] if bad.header == self._header else [bad.header, bad.row]
             csv.writer(self._file).writerows([_inert(mask(cell)) for cell in row] for row in rows)
@@ -43,8 +45,6 @@ class Repairs:
 
 
 def _masked_json(line: bytes) -> str:
-    from earful.intake.masking import mask_value
-
     try:
         return msgspec.json.encode(mask_value(msgspec.json.decode(line))).decode()
     except (ValueError, RecursionError):

@@ -3,9 +3,11 @@
 import codecs
 import gzip
 import io
+import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import AnyStr, Final
@@ -59,12 +61,10 @@ class Source:
             first += more
         self.head = first
 
-    @property
+    @cached_property
     def opening(self) -> str:
         """The head as text, well enough to tell its format."""
-        import json
-
-        return self.head[: 16 * SAMPLE_BYTES].decode(self.encoding or json.detect_encoding(self.head), "replace")
+        return self.head.decode(self.encoding or json.detect_encoding(self.head), "replace")
 
     def blocks(self) -> Iterator[bytes]:
         return chain([self.head], iter(self._read, b""))

@@ -1,6 +1,7 @@
 """What CSV files and workbooks share: finding the header, and making every row as wide as it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from earful.readers.names import known_count
 from earful.readers.rows import Kind, Rows
@@ -37,7 +38,7 @@ def under_header(batches: Iterable[Rows], kind: Kind, mapping: Mapping[str, str]
             or batch.faults
             or set(map(len, batch.rows)) != {len(header)}
             or header in batch.rows
-            or not all(row[0].strip() for row in batch.rows)
+            or not all(map(str.strip, map(itemgetter(0), batch.rows)))
         ):
             _tidy(batch, header, first)
         yield batch

@@ -34,7 +34,7 @@ def text_of(content: bytes, charset: str | None) -> str:
 def headers_of(message: Message) -> dict[str, str]:
     """The first of each header, on one line and not yet decoded, by its name in lower case."""
     return {
-        name.lower(): re.sub(r"\s+", " ", str(value)[:MAX_HEADER_CHARACTERS]).strip()
+        name.lower(): " ".join(str(value)[:MAX_HEADER_CHARACTERS].split())
         for name, value in reversed(list(message.raw_items()))
     }
 
@@ -51,6 +51,8 @@ def parameter(part: Message, name: str) -> str | None:
 
 
 def decoded_header(value: str, charset: str | None = None) -> str:
+    if value.isascii() and value.isprintable() and "=?" not in value:
+        return value
     written = value.encode(errors="surrogateescape")
     try:
         parts = decode_header(written.decode("latin-1"))

@@ -109,7 +109,7 @@ def _unattributed(kept: list[str]) -> list[str]:
     """Without the "On Monday, Ann wrote:" at its end, which mailers wrap over as many as three lines."""
     while kept and not kept[-1].strip(" _-"):
         kept.pop()
-    if kept and len(kept[-1]) <= MAX_MARKER_CHARACTERS and _WROTE.search(kept[-1]):
+    if kept and len(kept[-1]) <= MAX_MARKER_CHARACTERS and _WROTE.search(kept[-1].rstrip()):
         count = next((count for count in (1, 2, 3) if _ATTRIBUTION.match("".join(kept[-count:][:1]))), 1)
         del kept[-(count if all(kept[-count:]) else 1) :]
     return kept
