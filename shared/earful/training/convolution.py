@@ -1,0 +1,186 @@
+"""Trains the convolutional network, with JAX and Optax, on frozen word vectors.
+
+Comments are packed end to end into batches of one fixed shape, so nothing is spent on padding and one compiled step
+serves every batch and fold.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Final, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from earful.arrays import Floats, Ints, Longs
+from earful.models.convolution import FILTERS, WIDTH
+from earful.models.vectors import DIMENSIONS, STEPS, Narrow
+from earful.training.examples import Examples
+
+Weights = dict[str, jax.Array]
+
+# A comment takes whole chunks, with at least one empty place after it. Pooling within chunks first is much faster.
+CHUNK_PIECES: Final = 4
+_EMPTY: Final = -1
+_WARM_UP_SHARE: Final = 0.1
+
+
+class Batch(NamedTuple):
+    pieces: Ints  # (places,) _EMPTY where there is none, or where dropout took it
+    present: Floats  # (places, 1)
+    owners: Ints  # (chunks,) the comment that each belongs to; unused ones belong to one past the last
+
+
+class Filters:
+    """The layers before the output: filters over windows of pieces, and their greatest and mean activations."""
+
+    @staticmethod
+    def initial(random: np.random.Generator) -> dict[str, Floats]:
+        return {"filters": normal(random, WIDTH * DIMENSIONS, FILTERS) / 2, "offsets": np.zeros(FILTERS, np.float32)}
+
+    @staticmethod
+    def activations(weights: Weights, vectors: jax.Array, batch: Batch) -> jax.Array:
+        windows = jnp.concatenate([jnp.roll(vectors, back, axis=0) for back in reversed(range(WIDTH))], axis=1)
+        return jax.nn.relu(windows @ weights["filters"] + weights["offsets"])
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One for every organisation, chosen on validation parts of the benchmark's training splits."""
+
+    layers: type[Filters] = Filters
+    epochs: int = 8
+    least_steps: int = 600
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.4
+    word_dropout: float = 0.15
+    pool_dropout: float = 0.2
+    # A rare topic's examples weigh its odds against, to this power.
+    balance: float = 0.5
+
+
+class Trainer:
+    """Fits networks to any rows of one set of examples."""
+
+    def __init__(self, examples: Examples, rows: Narrow, texts: list[Ints], recipe: Recipe) -> None:
+        self._examples, self._recipe = examples, recipe
+        self._vectors = jnp.asarray(np.vstack([rows, np.zeros_like(rows[:1])]))
+        self._places = int(np.clip(256 * round(np.mean([len(text) for text in texts]) / 8), 768, 4096))
+        self._comments = 96
+        self._texts = [_ends(text, self._places - 1) for text in texts]
+        self._sizes = [(len(text) // CHUNK_PIECES + 1) * CHUNK_PIECES for text in self._texts]
+
+    def steps(self, rows: Longs, most_places: float) -> int:
+        """How long to train on these rows. Past `most_places` the epochs shrink, down to two."""
+        epoch = sum(self._sizes[row] for row in rows.tolist()) / self._places
+        wanted = max(self._recipe.epochs * epoch, min(self._recipe.least_steps, 40 * epoch), 100)
+        return round(max(min(wanted, most_places / self._places), 2 * epoch))
+
+    @property
+    def places(self) -> int:
+        return self._places
+
+    def fit(self, rows: Longs, steps: int, stepped: Callable[[], None]) -> dict[str, Floats]:
+        examples, recipe, random = self._examples, self._recipe, np.random.default_rng(0)
+        heads, known = examples.outputs.heads, examples.known[rows].sum(axis=0)
+        positives = (examples.targets * examples.known)[rows].sum(axis=0) + 1
+        prior = np.log(positives / (known + 2 - positives)).astype(np.float32)
+        boosts = np.zeros_like(prior)
+        boosts[heads["topics"]] = np.maximum(-recipe.balance * prior[heads["topics"]], 0)
+        start = recipe.layers.initial(random)
+        start |= {"layer": normal(random, 2 * len(start["offsets"]), len(prior)) / 10, "bias": prior}
+        weights = jax.tree.map(jnp.asarray, start)
+        state, batches = _optimiser(recipe).init(weights), self._shuffled(rows, random)
+        departments = heads["department"].start, heads["department"].stop
+        for step, (batch, its_rows) in zip(range(steps), batches, strict=False):
+            dropped = random.random(self._places, np.float32) < recipe.word_dropout
+            kept = random.random((self._comments, len(start["layer"])), np.float32) >= recipe.pool_dropout
+            padded = np.resize(its_rows, self._comments)
+            heeded = examples.known[padded] & (np.arange(self._comments) < len(its_rows))[:, None]
+            rate = (
+                recipe.learning_rate * min((step + 1) / _WARM_UP_SHARE, (steps - step) / (1 - _WARM_UP_SHARE)) / steps
+            )
+            lesson = _Lesson(examples.targets[padded], heeded, boosts, kept)
+            batch = batch._replace(pieces=np.where(dropped, _EMPTY, batch.pieces))
+            weights, state = _step(weights, state, self._vectors, batch, lesson, rate, recipe, departments)
+            stepped()
+        return {name: np.asarray(array) for name, array in weights.items()}
+
+    def logits(self, weights: dict[str, Floats], rows: Longs) -> Floats:
+        pools = [
+            np.asarray(_pools(weights, self._vectors, batch, self._recipe.layers, self._comments))[: len(its_rows)]
+            for batch, its_rows in self._packed(rows)
+        ]
+        return np.asarray(np.concatenate(pools) @ weights["layer"] + weights["bias"])
+
+    def _shuffled(self, rows: Longs, random: np.random.Generator) -> Iterator[tuple[Batch, Longs]]:
+        while True:
+            yield from self._packed(random.permutation(rows))
+
+    def _packed(self, rows: Longs) -> Iterator[tuple[Batch, Longs]]:
+        first, listed = 0, rows.tolist()
+        while first < len(rows):
+            pieces = np.full(self._places, _EMPTY, np.int32)
+            owners = np.full(self._places // CHUNK_PIECES, self._comments, np.int32)
+            count = at = 0
+            for row in listed[first : first + self._comments]:
+                end = at + self._sizes[row]
+                if end > self._places:
+                    break
+                pieces[at : at + len(self._texts[row])] = self._texts[row]
+                owners[at // CHUNK_PIECES : end // CHUNK_PIECES] = count
+                count, at = count + 1, end
+            yield Batch(pieces, (pieces != _EMPTY).astype(np.float32)[:, None], owners), rows[first : first + count]
+            first += count
+
+
+def normal(random: np.random.Generator, inputs: int, outputs: int) -> Floats:
+    return random.standard_normal((inputs, outputs), np.float32) / np.float32(np.sqrt(inputs))
+
+
+def _ends(text: Ints, most: int) -> Ints:
+    """Training reads both ends of a text that is longer than a batch. Scoring reads all of it."""
+    return text if len(text) <= most else np.concatenate([text[: most // 2], text[-(most // 2) :]])
+
+
+class _Lesson(NamedTuple):
+    targets: Floats  # (comments, outputs)
+    heeded: np.ndarray  # (comments, outputs)
+    boosts: Floats  # (outputs,) the logarithm of a positive example's weight
+    kept: np.ndarray  # (comments, pools) by dropout
+
+
+def _optimiser(recipe: Recipe) -> optax.GradientTransformation:
+    return optax.adamw(1.0, weight_decay=recipe.weight_decay)
+
+
+@partial(jax.jit, static_argnames=("layers", "comments"))
+def _pools(weights: Weights, vectors: jax.Array, batch: Batch, layers: type[Filters], comments: int) -> jax.Array:
+    activations = layers.activations(weights, vectors[batch.pieces] * jnp.float32(1 / STEPS), batch) * batch.present
+    chunks = activations.reshape(len(batch.owners), CHUNK_PIECES, -1)
+    counts = jax.ops.segment_sum(batch.present.reshape(-1, CHUNK_PIECES).sum(axis=1), batch.owners, comments, True)
+    greatest = jax.ops.segment_max(chunks.max(axis=1), batch.owners, comments, True)
+    sums = jax.ops.segment_sum(chunks.sum(axis=1), batch.owners, comments, True)
+    return jnp.concatenate([jnp.maximum(greatest, 0), sums / jnp.maximum(counts, 1)[:, None]], axis=1)
+
+
+@partial(jax.jit, static_argnames=("recipe", "departments"), donate_argnames=("weights", "state"))
+def _step(
+    weights: Weights, state: optax.OptState, vectors: jax.Array, batch: Batch, lesson: _Lesson, rate: float,
+    recipe: Recipe, departments: tuple[int, int],
+) -> tuple[Weights, optax.OptState]:  # fmt: skip
+    targets, heeded, boosts, kept = lesson
+
+    def loss(weights: Weights) -> jax.Array:
+        pools = _pools(weights, vectors, batch, recipe.layers, len(kept)) * kept / (1 - recipe.pool_dropout)
+        logits, span = pools @ weights["layer"] + weights["bias"], slice(*departments)
+        # Adding the boost to the logit undoes what the weighting does to the odds, so that scores stay calibrated.
+        losses = optax.sigmoid_binary_cross_entropy(logits + boosts, targets) * (1 + targets * jnp.expm1(boosts))
+        if span.start < span.stop:
+            losses = losses.at[:, span].set(-jax.nn.log_softmax(logits[:, span]) * targets[:, span])
+        return jnp.sum(losses * heeded) / len(kept)
+
+    updates, state = _optimiser(recipe).update(jax.grad(loss)(weights), state, weights)
+    return jax.tree.map(lambda weight, update: weight + rate * update, weights, updates), state

@@ -1,0 +1,106 @@
+"""The learners that stand on word vectors: the convolutional network, and a small layer for those with few labels."""
+
+import logging
+from itertools import count
+from typing import TYPE_CHECKING, Final
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from earful.arrays import Bools, Floats
+from earful.models.convolution import FILTERS, WIDTH, convolution_part
+from earful.models.parts import Part
+from earful.models.pooling import pooling_part
+from earful.models.vectors import DIMENSIONS, vectors_of
+from earful.training.examples import FOLDS, Examples, Learned, Learner, Progress
+from earful.training.fit import Setting, regression
+from earful.training.pretrained import LOST, pretrained_vectors, spelled_vectors
+
+if TYPE_CHECKING:
+    from earful.training.convolution import Recipe
+
+log = logging.getLogger(__name__)
+
+# A network takes 8 MB in every scorer and seconds to train, which fewer comments than this do not repay.
+LEAST_NETWORK_COMMENTS: Final = 500
+MOST_POOLING_COMMENTS: Final = 2_000
+POOLING_STRENGTH = 10.0
+# Training time goes with the places for pieces in all the batches. These bound one fit, and the validating fits.
+MOST_FIT_PLACES: Final = 4e6
+MOST_VALIDATION_PLACES: Final = 4e6
+
+_STAGE: Final = "Convolutional network"
+
+
+def learn_convolution(examples: Examples, progress: Progress, /, recipe: "Recipe | None" = None) -> Learned | None:
+    speaks = _speaks(examples)
+    if not speaks.any() or (len(examples) < LEAST_NETWORK_COMMENTS and examples.organisation.method != "cnn"):
+        return None
+    from earful.training.convolution import Recipe, Trainer
+
+    part, notes = _vectors(examples, progress)
+    vectors = vectors_of(part)
+    trainer = Trainer(examples, vectors.rows, vectors.cut(examples.signatures).by_comment(), recipe or Recipe())
+    every = np.arange(len(examples))
+    steps = trainer.steps(every, MOST_FIT_PLACES)
+    fold_steps = steps * (FOLDS - 1) // FOLDS
+    folds = int(np.clip(MOST_VALIDATION_PLACES // (fold_steps * trainer.places), 1, FOLDS))
+    done = count(1)
+
+    def stepped() -> None:
+        progress(_STAGE, next(done) / (steps + folds * fold_steps))
+
+    held_out = np.zeros_like(examples.targets)
+    for fold in range(folds):
+        unseen, seen = every[examples.folds == fold], every[examples.folds != fold]
+        if len(unseen) and len(seen):
+            held_out[unseen] = trainer.logits(trainer.fit(seen, fold_steps, stepped), unseen)
+    network = convolution_part(**trainer.fit(every, steps, stepped), vectors=part)
+    progress(_STAGE, 1)
+    notes |= {"filters": FILTERS, "width": WIDTH, "steps": steps, "folds": folds}
+    return Learned(network, speaks, held_out, examples.folds < folds, notes)
+
+
+def learn_pooling(examples: Examples, progress: Progress, /) -> Learned | None:
+    if len(examples) > MOST_POOLING_COMMENTS or examples.organisation.method == "cnn":
+        return None
+    part = pretrained_vectors(progress)
+    if part is None:
+        log.warning(LOST)
+        return None
+    features = with_constant(vectors_of(part).pooled(examples.signatures))
+    weights, held_out = np.zeros((DIMENSIONS + 1, len(examples.outputs)), np.float32), np.zeros_like(examples.targets)
+    matrix, speaks = csr_array(features), _speaks(examples)
+    for head, span in examples.outputs.heads.items():
+        if problem := regression(examples, head, matrix):
+            weights[:, span], without_fold = problem.fitted(Setting(POOLING_STRENGTH, 0))
+            for fold, its_weights in enumerate(without_fold):
+                held_out[examples.folds == fold, span] = features[examples.folds == fold] @ its_weights
+    if not speaks.any():
+        return None
+    layer = pooling_part(weights[:-1].T, weights[-1], part)
+    return Learned(layer, speaks, held_out, np.ones(len(examples), np.bool_), {"vectors": part.meta["source"]})
+
+
+def with_constant(features: Floats) -> Floats:
+    return np.pad(features, [(0, 0), (0, 1)], constant_values=1)
+
+
+def _speaks(examples: Examples) -> Bools:
+    """The outputs of the heads whose labels differ."""
+    speaks = np.zeros(len(examples.outputs), np.bool_)
+    for span in examples.outputs.heads.values():
+        targets = examples.targets[examples.known[:, span].any(axis=1), span]
+        speaks[span] = len(targets) and np.ptp(targets, axis=0).any()
+    return speaks
+
+
+def _vectors(examples: Examples, progress: Progress) -> tuple[Part, dict[str, object]]:
+    if part := pretrained_vectors(progress):
+        return part, {"vectors": part.meta["source"]}
+    if len(examples) > MOST_POOLING_COMMENTS or examples.organisation.method == "cnn":
+        log.warning(LOST)
+    return spelled_vectors(examples.signatures), {"vectors": None, "warning": LOST}
+
+
+LEARNERS: Final[dict[str, Learner]] = {"pooling": learn_pooling, "convolution": learn_convolution}

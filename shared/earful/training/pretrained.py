@@ -1,0 +1,126 @@
+"""Word vectors for training: made once from a pretrained encoder, or else from the spelling of the words at hand."""
+
+import fcntl
+import hashlib
+import logging
+import time
+import unicodedata
+from collections import Counter
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Final
+
+import numpy as np
+from msgspec import Struct
+
+from earful.arrays import Floats
+from earful.files import write_whole
+from earful.models.parts import Part
+from earful.models.vectors import CONTINUATION, DIMENSIONS, vectors_part
+from earful.settings import cache_folder, load
+from earful.signatures.batch import HANDLE, Signatures
+from earful.training.examples import Progress, silent
+
+if TYPE_CHECKING:
+    from earful.training.encoder import Encoder
+
+log = logging.getLogger(__name__)
+
+MAX_OWN_WORDS: Final = 20_000
+LOST: Final = (
+    "trained without pretrained vectors, so a word counts only if it is spelled like one in the labelled comments; "
+    "expect lower accuracy, most of all with few labels"
+)
+RETRY_SECONDS: Final = 600
+
+_RECIPE: Final = 2
+_STAND_INS: Final = {"<url>": "link", "<email>": "email", "<number>": "number", "\n": "."}
+_EMOJI: Final = (*range(0x2600, 0x27C0), *range(0x1F300, 0x1F650), *range(0x1F680, 0x1F6C6), *range(0x1F910, 0x1F980))
+
+_failed_at: dict[str, float] = {}
+
+
+class VectorSettings(Struct, frozen=True):
+    """`vectors` is a BERT model's name on the Hugging Face hub, a folder that holds one, or "none"."""
+
+    vectors: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def pretrained_vectors(progress: Progress = silent) -> Part | None:
+    """None, with a warning, if they cannot be had. A hub that is out of reach is slow to say so: it is asked seldom."""
+    source = load(VectorSettings).vectors
+    if source == "none" or time.monotonic() < _failed_at.get(source, -RETRY_SECONDS) + RETRY_SECONDS:
+        return None
+    try:
+        path = _cache_path(source)
+        with path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not path.exists():
+                write_whole(path, _prepare(read_encoder(source), Path(source).name, progress).to_bytes())
+        return _read(path)
+    except Exception as error:  # The hub's client, its HTTP library and safetensors share no class of error.
+        log.warning("the word vectors %s cannot be loaded (%s: %s)", source, type(error).__name__, error)
+        _failed_at[source] = time.monotonic()
+        return None
+
+
+def read_encoder(source: str) -> "Encoder":
+    from huggingface_hub import hf_hub_download
+
+    from earful.training.encoder import FILES, Encoder
+
+    if Path(source).is_dir():
+        return Encoder.read(Path(source))
+    paths = [hf_hub_download(source, name) for name in FILES]
+    return Encoder.read(Path(paths[0]).parent)
+
+
+def spelled_vectors(*batches: Signatures) -> Part:
+    """Vectors in which words that share runs of letters lie close. An unseen word is cut into a stem and endings."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    counts: Counter[str] = Counter(["@"])
+    for batch in batches:
+        uses = np.bincount(batch.corrected, minlength=len(batch.words)) * (batch.words.kinds != HANDLE)
+        counts.update({word: used for word, used in zip(batch.words.strings(), uses.tolist(), strict=True) if used})
+    words = sorted(counts, key=lambda word: (-counts[word], word))[:MAX_OWN_WORDS]
+    endings = Counter(word[-size:] for word in words for size in (1, 2, 3, 4) if len(word) > size + 2)
+    pieces = words + [CONTINUATION + ending for ending, used in sorted(endings.items()) if used > 2]
+    runs = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), n_features=1 << 14, dtype=np.float32)
+    directions = np.random.default_rng(0).standard_normal((runs.n_features, DIMENSIONS), np.float32)
+    return vectors_part(pieces, runs.transform(pieces) @ directions, None)
+
+
+def _cache_path(source: str) -> Path:
+    weights = Path(source) / "model.safetensors"
+    identity = (weights.resolve(), weights.stat().st_mtime_ns) if weights.exists() else source
+    return cache_folder("vectors") / f"{hashlib.sha256(repr((identity, _RECIPE)).encode()).hexdigest()[:16]}.part"
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path) -> Part:
+    return Part.from_bytes(path.read_bytes(), dict[str, Part]().__getitem__)
+
+
+def _prepare(encoder: "Encoder", name: str, progress: Progress) -> Part:
+    """Each piece as the encoder takes it in, beside what the encoder makes of it alone: the two know different things."""
+    numbers = {piece: number for number, piece in enumerate(encoder.vocabulary)}
+    meanings = {piece: [number] for piece, number in numbers.items() if piece == "[" or piece[:1] not in "["}
+    for symbol, phrase in (_STAND_INS | {chr(point): unicodedata.name(chr(point), "") for point in _EMOJI}).items():
+        if described := [numbers[word] for word in phrase.lower().replace("-", " ").split() if word in numbers]:
+            meanings[symbol] = described
+    texts, embeddings = [np.array(meaning, np.int32) for meaning in meanings.values()], encoder.embeddings()
+    inputs = _centred(np.stack([embeddings[text].mean(axis=0) for text in texts]))
+    # The end of a word means little alone, and encoding is the slow step.
+    whole = [row for row, piece in enumerate(meanings) if not piece.startswith(CONTINUATION)]
+    outputs = np.zeros_like(inputs)
+    told = partial(progress, "Preparing word vectors")
+    outputs[whole] = _centred(encoder.sentence_vectors([texts[row] for row in whole], told))
+    both = np.hstack([inputs, outputs])
+    rows = both @ np.linalg.eigh(both.T @ both).eigenvectors[:, ::-1][:, :DIMENSIONS]
+    return vectors_part(list(meanings), np.pad(rows, [(0, 0), (0, DIMENSIONS - rows.shape[1])]), name)
+
+
+def _centred(rows: Floats) -> Floats:
+    rows = rows - rows.mean(axis=0)
+    return np.asarray(rows / rows.std())
