@@ -1,0 +1,1 @@
+"""The console: queues, review, themes and models, in a browser."""
