@@ -14,7 +14,7 @@ from earful.streaming.records import Outcome, Record, Refusal
 
 
 class Library:
-    """Each replica reads the whole topic. An organisation has an index of its own, so no search can cross to another."""
+    """Each replica reads the whole topic. An organisation has its own index, so no search can cross to another."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader

@@ -9,7 +9,7 @@ import numpy as np
 
 from earful.events import Comment
 from earful.models.model import Model
-from earful.recommending.terms import Terms, terms_of
+from earful.recommending.terms import Terms, terms_of, with_phrasal_verbs
 from earful.signatures.batch import Signatures
 from earful.signatures.featurizer import featurize
 
@@ -52,7 +52,7 @@ def scored_cases(comments: Sequence[Comment], model: Model) -> list[Case]:
 
 
 def _text_of(comment: Comment) -> str:
-    return f"{comment.subject or ''}\n{comment.text[:MAX_CASE_CHARACTERS]}".lstrip()[:MAX_CASE_CHARACTERS]
+    return with_phrasal_verbs(f"{comment.subject or ''}\n{comment.text}".lstrip()[:MAX_CASE_CHARACTERS])
 
 
 def _case(comment: Comment, corrections: dict[int, int], hints: str) -> Case:

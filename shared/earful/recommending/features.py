@@ -8,15 +8,21 @@ from earful.arrays import Floats
 from earful.recommending.cases import Case
 from earful.recommending.glossary import Glossary
 from earful.recommending.knowledge import Edition, Entry
-from earful.recommending.matching import MATCHES, matches
+from earful.recommending.matching import MATCHES, SUMS, matches
 from earful.recommending.precedents import LIKENESSES, Precedents
 from earful.recommending.query import query_of
 
 # Raise it whenever a term, a query or a feature changes its meaning: older rankers are then refused.
-FEATURES_VERSION: Final = 1
+FEATURES_VERSION: Final = 2
 FEATURES: Final = (*MATCHES, *LIKENESSES)
 SEARCHED_CANDIDATES: Final = 30
 PRECEDENT_CANDIDATES: Final = 8
+# Sums are measured against the best candidate's, so that long and short cases share weights. These are added to the
+# best first, so that a faint match stays faint.
+FAINT_COVERAGE: Final = 0.5
+FAINT_FOLDER: Final = 0.1
+
+_WORDS, _COVERAGE, _FOLDER = map(FEATURES.index, ("words_or_relatives", "coverage", "folder"))
 
 
 class Candidates(NamedTuple):
@@ -24,8 +30,8 @@ class Candidates(NamedTuple):
 
     entries: list[Entry]
     features: Floats  # (entries, FEATURES)
-    weight: float  # of the whole query, which is what an article that held every term would score for `coverage`
-    articles: int  # in the knowledge base
+    covered: Floats  # (entries,) the share of the query that each matches
+    known: float  # the share of the query that any article of the knowledge base holds
 
 
 def candidates_for(
@@ -33,7 +39,7 @@ def candidates_for(
 ) -> Candidates:
     """A `labelled` case is kept from the precedents that have its very words, its own among them."""
     if not len(edition) or not len(case.terms):
-        return Candidates([], np.empty((0, len(FEATURES)), np.float32), 0, len(edition))
+        return Candidates([], np.empty((0, len(FEATURES)), np.float32), np.empty(0, np.float32), 0)
     query = query_of(case, edition.frequencies, glossary)
     found = {entry.id: entry for entry in edition.search(query.searched, query.boosts, max(SEARCHED_CANDIDATES, least))}
     likenesses = precedents.likenesses(query, case.fingerprint if labelled else None)
@@ -46,4 +52,7 @@ def candidates_for(
     entries = [found[name] for name in sorted(found)]
     rows = [precedents.numbers.get(entry.id, -1) for entry in entries]
     features = np.hstack((matches(query, entries, edition.frequencies, glossary), likenesses[rows]))
-    return Candidates(entries, features, float(query.weights.sum()), len(edition))
+    covered = features[:, _WORDS] / query.weights.sum()
+    features[:, : len(SUMS)] *= (1 + FAINT_COVERAGE) / (features[:, _COVERAGE].max(initial=0) + FAINT_COVERAGE)
+    features[:, _FOLDER] /= features[:, _FOLDER].max(initial=0) + FAINT_FOLDER
+    return Candidates(entries, features, covered, query.known)

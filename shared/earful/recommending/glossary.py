@@ -31,9 +31,6 @@ class Glossary(NamedTuple):
     def of(cls, part: Part) -> "Glossary":
         return cls(**part.arrays)
 
-    def rows_of(self, terms: Terms) -> Ints:
-        return _rows_of(self.slots, self.rows, terms)
-
 
 @inline
 def slot_of(slots: Terms, term: int) -> int:
@@ -47,9 +44,9 @@ def slot_of(slots: Terms, term: int) -> int:
 
 @kernel
 def tabulated(terms: Terms) -> tuple[Terms, Ints]:
-    """A sparse hash table of the terms, and for each slot its term's first place among them, counted from 1."""
-    size = 1024
-    while size < 4 * len(terms):
+    """A hash table of the terms, and for each slot its term's first place among them, counted from 1."""
+    size = 2048
+    while size < 2 * len(terms):
         size *= 2
     slots, places = np.zeros(size, np.uint32), np.zeros(size, np.int32)
     for place in range(len(terms) - 1, -1, -1):
@@ -84,8 +81,13 @@ def pool(vectors: Vectors, rows: Ints, weights: Floats, pooled: Vectors, into: i
 
 
 @kernel
-def _rows_of(slots: Terms, rows: Ints, terms: Terms) -> Ints:
+def looked_up(slots: Terms, values: Ints, terms: Terms) -> Ints:
     found = np.empty(len(terms), np.int32)
     for at in range(len(terms)):
-        found[at] = rows[slot_of(slots, terms[at])]
+        found[at] = values[slot_of(slots, terms[at])]
     return found
+
+
+@kernel
+def rows_of(glossary: Glossary, terms: Terms) -> Ints:
+    return looked_up(glossary.slots, glossary.rows, terms)

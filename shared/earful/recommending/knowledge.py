@@ -11,12 +11,15 @@ import numpy as np
 import tantivy
 
 from earful.arrays import Floats, Ints
+from earful.compiled import kernel
 from earful.events import Article
-from earful.recommending.terms import GAP, TERM_BYTES, Terms, packed_terms
+from earful.recommending.glossary import looked_up, tabulated
+from earful.recommending.terms import GAP, TERM_BYTES, Terms, packed_terms, with_phrasal_verbs
 
 MAX_BODY_TERMS: Final = 20_000
 MAX_TITLE_TERMS: Final = 40
 TITLE_REPEATS: Final = 3
+FIELDS: Final = 5
 
 # The least that tantivy accepts is 15 MB. It is held only during an update.
 _WRITER_BYTES: Final = 64_000_000
@@ -29,8 +32,8 @@ _PACKED_GAP: Final = GAP.to_bytes(TERM_BYTES)
 class Entry(NamedTuple):
     """An article as it is held: its text is gone.
 
-    `fields` is 32-bit numbers: the lengths of title, place, headings and body, and then the terms of each. The place
-    is the words of its id and address, which often name a product that the article itself takes for granted.
+    `fields` is 32-bit numbers: the lengths of title, folder, name, headings and body, and then the terms of each.
+    Folder and name come from its id and address, which often name a product that the text takes for granted.
     """
 
     id: str
@@ -40,10 +43,11 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, article: Article) -> "Entry":
-        place = " ".join(_SITE.sub("", name) for name in (article.id, unquote(article.url or "")))
+        paths = [_SITE.sub("", path).rstrip("/").rpartition("/") for path in (article.id, unquote(article.url or ""))]
+        folder, _, name = (_SEPARATORS.sub(" ", " ".join(pieces)) for pieces in zip(*paths, strict=True))
+        title = with_phrasal_verbs(article.title)
         fields = (
-            packed_terms(article.title)[: MAX_TITLE_TERMS * TERM_BYTES],
-            packed_terms(_SEPARATORS.sub(" ", place))[: MAX_TITLE_TERMS * TERM_BYTES],
+            *(packed_terms(text)[: MAX_TITLE_TERMS * TERM_BYTES] for text in (title, folder, name)),
             b"".join(packed_terms(heading) + _PACKED_GAP for heading in _HEADING.findall("\n" + article.body)),
             packed_terms(article.body)[: MAX_BODY_TERMS * TERM_BYTES],
         )
@@ -52,7 +56,7 @@ class Entry(NamedTuple):
 
     @property
     def terms(self) -> Terms:
-        return np.frombuffer(self.fields, np.uint32)[4:]
+        return np.frombuffer(self.fields, np.uint32)[FIELDS:]
 
     def searchable(self) -> str:
         title = self.terms[: np.frombuffer(self.fields, np.uint32, 1)[0]]
@@ -62,19 +66,26 @@ class Entry(NamedTuple):
 class Frequencies(NamedTuple):
     """How many articles hold each term. tantivy's own counts include deleted articles, so replicas would differ."""
 
-    terms: Terms  # sorted
-    counts: Ints
+    slots: Terms  # a hash table of the terms
+    counts: Ints  # (slots,)
     articles: int
     total_terms: int
 
     def changed(self, added: list[Entry], removed: list[Entry]) -> "Frequencies":
+        held = self.counts > 0
         new, old = (_distinct_in_each(entries) for entries in (added, removed))
-        terms, places = np.unique(np.concatenate((self.terms, new, old)), return_inverse=True)
-        counts = np.bincount(places, np.concatenate((self.counts, np.ones(len(new)), -np.ones(len(old)))))
+        terms, places = np.unique(np.concatenate((self.slots[held], new, old)), return_inverse=True)
+        counts = np.bincount(places, np.concatenate((self.counts[held], np.ones(len(new)), -np.ones(len(old)))))
+        slots, places = tabulated(terms)
         growth = sum(len(entry.terms) for entry in added) - sum(len(entry.terms) for entry in removed)
-        held = counts > 0
         articles = self.articles + len(added) - len(removed)
-        return Frequencies(terms[held], counts[held].astype(np.int32), articles, self.total_terms + growth)
+        return Frequencies(slots, np.r_[0, counts].astype(np.int32)[places], articles, self.total_terms + growth)
+
+
+@kernel
+def holding(frequencies: Frequencies, terms: Terms) -> Ints:
+    """How many articles hold each term."""
+    return looked_up(frequencies.slots, frequencies.counts, terms)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +124,7 @@ class KnowledgeBase:
         self._index = tantivy.Index(_schema())
         self._index.config_reader("manual")
         self._last_number = 0
-        nothing = Frequencies(np.empty(0, np.uint32), np.empty(0, np.int32), 0, 0)
+        nothing = Frequencies(np.zeros(1, np.uint32), np.zeros(1, np.int32), 0, 0)
         self.edition = Edition({}, {}, nothing, self._index.searcher())
         self.update({article.id: Entry.of(article) for article in articles})
 

@@ -7,38 +7,42 @@ import numpy as np
 
 from earful.arrays import Floats, Ints
 from earful.compiled import kernel
-from earful.recommending.glossary import Glossary, Vectors, cosine, pool, slot_of
-from earful.recommending.knowledge import TITLE_REPEATS, Entry, Frequencies
-from earful.recommending.query import Query, holding, importances
+from earful.recommending.glossary import Glossary, cosine, pool, rows_of, slot_of
+from earful.recommending.knowledge import FIELDS, TITLE_REPEATS, Entry, Frequencies, holding
+from earful.recommending.query import Query, importances
 from earful.recommending.terms import ENTITY, GAP, Terms
 
-# Every one rises with the match. `_match` fills them in this order.
-MATCHES: Final = (
+# Sums of the query's weights, which grow with its length.
+SUMS: Final = (
     "words",
-    "subject_words",
     "words_or_relatives",
     "coverage",
     "entities",
     "title",
-    "subject_in_title",
-    "place",
     "heading",
     "sentence",
     "passage",
     "phrases",
     "title_phrases",
     "quotation",
-    "title_covered",
-    "no_other_entity",
-    "title_meaning",
-    "subject_meaning",
-    "meaning",
     "near_title",
+)
+# Every one rises with the match. `_match` fills them in this order.
+MATCHES: Final = (
+    *SUMS,
+    "title_covered",
     "title_near",
+    "no_other_entity",
+    "subject_meaning",
+    "opening_meaning",
+    "passage_meaning",
+    "subject_words",
+    "subject_in_title",
+    "folder",
 )
 SENTENCE_TERMS: Final = 12
 PASSAGE_TERMS: Final = 60
-LEAD_TERMS: Final = 64
+# So many of the heaviest terms are compared in meaning with each of a title's.
 NEAR_TERMS: Final = 16
 NEAR_COSINE: Final = 0.25
 # BM25's k1 and b.
@@ -63,43 +67,46 @@ def matches(query: Query, entries: Sequence[Entry], frequencies: Frequencies, gl
 
 @kernel
 def _match(query: Query, fields: Terms, count: int, frequencies: Frequencies, glossary: Glossary) -> Floats:
-    found, start = np.zeros((count, _COLUMNS), np.float32), 0
+    found, end = np.zeros((count, _COLUMNS), np.float32), 0
     room = _Hits(np.empty(len(fields), np.int32), np.empty(len(fields), np.int32))
     mean_length = frequencies.total_terms / frequencies.articles + 1
     for row in range(count):
-        title_end = start + 4 + np.int64(fields[start])
-        place_end = title_end + np.int64(fields[start + 1])
-        headings_end = place_end + np.int64(fields[start + 2])
-        end = headings_end + np.int64(fields[start + 3])
-        title, body = fields[start + 4 : title_end], fields[headings_end:end]
+        start = end + FIELDS
+        ends = start + np.cumsum(fields[end:start].astype(np.int64))
+        title, folder, name = fields[start : ends[0]], fields[ends[0] : ends[1]], fields[ends[1] : ends[2]]
+        headings, body, end = fields[ends[2] : ends[3]], fields[ends[3] : ends[4]], ends[4]
         uses, related = np.zeros(len(query.terms), np.float32), np.zeros(len(query.terms), np.float32)
+        out = found[row]
 
-        hits = _scan(query, title, TITLE_REPEATS, uses, related, room)
-        in_title, title_phrases = np.minimum(uses, np.float32(1)), _phrases(query, hits)[0]
-        _scan(query, fields[title_end:place_end], 1, uses, related, room)
+        _scan(query, folder, 1, uses, related, room)
+        out[20] = (query.weights * (uses > 0)).sum()
+        before = uses.copy()
+        out[9] = _phrases(query, _scan(query, title, TITLE_REPEATS, uses, related, room))[0]
+        in_title = uses > before
+        _scan(query, name, 1, uses, related, room)
         context = np.minimum(uses, np.float32(1))
-        heading = _best_heading(query, fields[place_end:headings_end], context)
         hits = _scan(query, body, 1, uses, related, room)
-        phrases, quotation = _phrases(query, hits)
 
         damping = SATURATION * (1 - LENGTH_SHARE + LENGTH_SHARE * (end - start) / mean_length)
-        out = found[row]
         for term in range(len(uses)):
             weight, saturated = query.weights[term], uses[term] / (uses[term] + damping)
             out[0] += weight * saturated
-            out[1] += query.subject_weights[term] * saturated
-            out[2] += weight * (uses[term] + related[term]) / (uses[term] + related[term] + damping)
-            out[3] += weight * (uses[term] > 0)
-            out[4] += weight * (uses[term] > 0) * (query.terms[term] & ENTITY)
-            out[5] += weight * in_title[term]
-            out[6] += query.subject_weights[term] * in_title[term]
-            out[7] += weight * context[term]
-        out[8] = heading
-        out[9] = _best_window(query.weights, hits, SENTENCE_TERMS, context)
-        out[10] = _best_window(query.weights, hits, PASSAGE_TERMS, context)
-        out[11], out[12], out[13] = np.sqrt(phrases), np.sqrt(title_phrases), quotation
-        _match_title(query, title, body[:LEAD_TERMS], frequencies, glossary, out[14:])
-        start = end
+            out[1] += weight * (uses[term] + related[term]) / (uses[term] + related[term] + damping)
+            out[2] += weight * (uses[term] > 0)
+            out[3] += weight * (uses[term] > 0) * (query.terms[term] & ENTITY)
+            out[4] += weight * in_title[term]
+            out[18] += query.subject_weights[term] * saturated
+            out[19] += query.subject_weights[term] * in_title[term]
+        out[5] = _best_heading(query, headings, context)
+        out[6] = _best_window(query.weights, hits, SENTENCE_TERMS, context)[0]
+        out[7], middle = _best_window(query.weights, hits, PASSAGE_TERMS, context)
+        out[8], out[10] = _phrases(query, hits)
+        out[11], out[12], out[13], out[14] = _match_title(query, title, frequencies, glossary)
+        first = max(0, min(middle - PASSAGE_TERMS // 2, len(body) - PASSAGE_TERMS))
+        out[15] = _meaning(query, 1, title, body[:0], frequencies, glossary)
+        out[16] = _meaning(query, 0, title, body[:PASSAGE_TERMS], frequencies, glossary)
+        passage = body[first : first + PASSAGE_TERMS]
+        out[17] = _meaning(query, 0, title, passage, frequencies, glossary) if first else out[16]
     return found
 
 
@@ -134,13 +141,13 @@ def _phrases(query: Query, hits: _Hits) -> tuple[float, float]:
             quotation = max(quotation, run)
         else:
             run, length = 0.0, 0
-    return phrases, min(np.sqrt(quotation), 1.0)
+    return np.sqrt(phrases), min(np.sqrt(quotation), 1.0)
 
 
 @kernel
-def _best_window(weights: Floats, hits: _Hits, width: int, context: Floats) -> float:
-    """The most weight that lies within `width` terms, where the title and the place are taken as said."""
-    inside, first = context.astype(np.int32), 0
+def _best_window(weights: Floats, hits: _Hits, width: int, context: Floats) -> tuple[float, int]:
+    """The most weight that lies within `width` terms, and where. The terms in `context` are taken as said."""
+    inside, first, middle = context.astype(np.int32), 0, 0
     best = weight = float((weights * context).sum())
     for at in range(len(hits.terms)):
         while hits.positions[at] - hits.positions[first] >= width:
@@ -149,13 +156,14 @@ def _best_window(weights: Floats, hits: _Hits, width: int, context: Floats) -> f
             first += 1
         weight += weights[hits.terms[at]] * (inside[hits.terms[at]] == 0)
         inside[hits.terms[at]] += 1
-        best = max(best, weight)
-    return best
+        if weight > best + 1e-5:
+            best, middle = weight, (hits.positions[first] + hits.positions[at]) // 2
+    return best, middle
 
 
 @kernel
 def _best_heading(query: Query, headings: Terms, context: Floats) -> float:
-    """The most weight in one heading, with the title and the place taken as said."""
+    """The most weight in one heading. The terms in `context` are taken as said."""
     last_in, heading, weight, best = np.zeros(len(context), np.int32), 1, 0.0, 0.0
     for term in headings:
         place = query.places[slot_of(query.slots, term)] - 1
@@ -169,33 +177,36 @@ def _best_heading(query: Query, headings: Terms, context: Floats) -> float:
 
 @kernel
 def _match_title(
-    query: Query, title: Terms, lead: Terms, frequencies: Frequencies, glossary: Glossary, out: Floats
-) -> None:
-    """What depends on the title's own terms, and on the meaning of the article's opening."""
-    vectors, rows = glossary.vectors, np.empty(len(title) + len(lead), np.int32)
-    for at in range(len(rows)):
-        rows[at] = glossary.rows[slot_of(glossary.slots, title[at] if at < len(title) else lead[at - len(title)])]
-    rarities = glossary.rarities[rows]
-    weights = importances(frequencies, holding(frequencies, title), rarities[: len(title)])
+    query: Query, title: Terms, frequencies: Frequencies, glossary: Glossary
+) -> tuple[float, float, float, float]:
+    """`near_title`, `title_covered`, `title_near` and `no_other_entity`."""
+    vectors, rows = glossary.vectors, rows_of(glossary, title)
+    weights = importances(frequencies, holding(frequencies, title), glossary.rarities[rows])
     total, has_entity = weights.sum() + 1e-6, (query.terms & ENTITY).any()
     nearest = np.zeros(len(query.terms), np.float32)
+    covered = approached = clashing = 0.0
     for at in range(len(title)):
         place, near = query.places[slot_of(query.slots, title[at])] - 1, 0.0
         if 0 <= place < len(nearest):
-            out[0] += weights[at] / total
+            covered += weights[at]
             nearest[place] = near = 1.0
         else:
-            out[1] -= weights[at] / total * (title[at] & ENTITY) * has_entity
+            clashing += weights[at] * (title[at] & ENTITY) * has_entity
             for term in range(min(len(nearest), NEAR_TERMS)):
                 kinship = (cosine(vectors, rows[at], vectors, query.rows[term]) - NEAR_COSINE) / (1 - NEAR_COSINE)
                 nearest[term], near = max(nearest[term], kinship), max(near, kinship)
-        out[6] += near * weights[at] / total
-    out[5] = (nearest * query.weights).sum()
+        approached += near * weights[at]
+    return float((nearest * query.weights).sum()), covered / total, approached / total, -clashing / total
 
-    meanings: Vectors = np.empty((2, vectors.shape[1]), np.int8)
-    pool(vectors, rows[: len(title)], weights, meanings, 0)
-    rarities[: len(title)] *= TITLE_REPEATS
-    pool(vectors, rows, rarities, meanings, 1)
-    out[2] = cosine(query.meanings, 0, meanings, 0)
-    out[3] = cosine(query.meanings, 1, meanings, 0)
-    out[4] = cosine(query.meanings, 0, meanings, 1)
+
+@kernel
+def _meaning(
+    query: Query, which: int, title: Terms, text: Terms, frequencies: Frequencies, glossary: Glossary
+) -> float:
+    """The cosine between one of the query's meanings and that of a title with some of its text."""
+    terms = np.concatenate((title, text))
+    rows, meaning = rows_of(glossary, terms), np.empty((1, glossary.vectors.shape[1]), np.int8)
+    weights = importances(frequencies, holding(frequencies, terms), glossary.rarities[rows])
+    weights[: len(title)] *= TITLE_REPEATS
+    pool(glossary.vectors, rows, weights, meaning, 0)
+    return cosine(query.meanings, which, meaning, 0)

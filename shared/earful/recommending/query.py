@@ -7,8 +7,8 @@ import numpy as np
 from earful.arrays import Bools, Floats, Ints
 from earful.compiled import kernel
 from earful.recommending.cases import Case
-from earful.recommending.glossary import Glossary, Vectors, pool, slot_of, tabulated
-from earful.recommending.knowledge import Frequencies
+from earful.recommending.glossary import Glossary, Vectors, pool, rows_of, slot_of, tabulated
+from earful.recommending.knowledge import Frequencies, holding
 from earful.recommending.terms import Terms
 
 MAX_TERMS: Final = 128
@@ -17,9 +17,8 @@ SEARCHED_RELATIVES: Final = 8
 HINT_BOOST: Final = 0.2
 RELATIVE_BOOST: Final = 0.6
 SUBJECT_REPEATS: Final = 1
-# A handful of articles says little about which terms are rare, so English at large counts as this many more.
+# A term that all of a handful of articles hold may still be rare, so they count as this many more.
 PRIOR_ARTICLES: Final = 5
-RARITY_POWER: Final = 0.5
 
 
 class Query(NamedTuple):
@@ -38,6 +37,7 @@ class Query(NamedTuple):
     kinships: Floats
     searched: Terms
     boosts: Floats
+    known: float  # the share of the squared weights whose terms some article holds
 
 
 def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
@@ -46,7 +46,7 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
         if not holding(frequencies, np.array([written], np.uint32))[0]:
             sequence[sequence == written] = meant
     terms, uses, in_subject = _distinct(sequence, case.subject_terms)
-    rows, held = glossary.rows_of(terms), holding(frequencies, terms)
+    rows, held = rows_of(glossary, terms), holding(frequencies, terms)
     importance = importances(frequencies, held, glossary.rarities[rows])
     emphasis = 1 + np.log(uses + SUBJECT_REPEATS * in_subject)
     # Of a very long case, keep first the terms that some article holds.
@@ -61,13 +61,12 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
     relatives, kinships = glossary.relatives[rows].ravel(), glossary.kinships[rows].ravel()
     usable = np.flatnonzero(holding(frequencies, relatives))
     owners = usable // max(glossary.relatives.shape[1], 1)
-    strengths = kinships[usable] * emphasis[owners]
-    order = np.argsort(-strengths * importance[owners], kind="stable")
+    order = np.argsort(-kinships[usable] * weights[owners], kind="stable")
     relatives, kinships, owners = relatives[usable[order]], kinships[usable[order]], owners[order]
     slots, places = tabulated(np.concatenate((terms, relatives)))
 
     # The search library multiplies each boost by its own measure of rarity.
-    boosts = emphasis * glossary.rarities[rows] ** RARITY_POWER
+    boosts = emphasis * np.sqrt(glossary.rarities[rows])
     key = np.flatnonzero(held)[:SEARCHED_TERMS]
     return Query(
         terms,
@@ -88,25 +87,15 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
                 np.full(len(case.hints), HINT_BOOST, np.float32),
             )
         ),
+        float(weights**2 @ (held > 0)),
     )
-
-
-@kernel
-def holding(frequencies: Frequencies, terms: Terms) -> Ints:
-    """How many articles hold each term."""
-    counts = np.zeros(len(terms), np.int32)
-    for at in range(len(terms)):
-        place = np.searchsorted(frequencies.terms, terms[at])
-        if place < len(frequencies.terms) and frequencies.terms[place] == terms[at]:
-            counts[at] = frequencies.counts[place]
-    return counts
 
 
 @kernel
 def importances(frequencies: Frequencies, held: Ints, rarities: Floats) -> Floats:
     """Inverse document frequency, lowered for everyday words, which cases use far more than articles do."""
     articles = frequencies.articles + PRIOR_ARTICLES + 1
-    return np.asarray(np.log(articles / (np.maximum(held, 1) + 0.5)) * rarities**RARITY_POWER, np.float32)
+    return np.asarray(np.log(articles / (np.maximum(held, 1) + 0.5)) * np.sqrt(rarities), np.float32)
 
 
 def _unit(weights: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from earful.arrays import Floats
 from earful.errors import Unusable
-from earful.events import Comment, Recommendation, Recommended
+from earful.events import Comment, Recommendation, Recommended, Score
 from earful.models.bundle import Bundle
 from earful.models.model import Model
 from earful.models.parts import Part
@@ -19,24 +19,25 @@ from earful.recommending.features import FEATURES, FEATURES_VERSION, Candidates,
 from earful.recommending.glossary import Glossary
 from earful.recommending.knowledge import Edition, Entry
 from earful.recommending.precedents import Precedents
+from earful.settings import load
 
 KIND: Final = "ranker"
-SIGNS: Final = ("bias", "best", "lead", "coverage", "meaning", "title_near", "solved", "length", "articles")
+SIGNS: Final = ("bias", "score", "share", "covered", "known", "meaning", "solved")
 
-_COVERAGE, _MEANING, _TITLE_NEAR, _SOLVED = map(
-    FEATURES.index, ("words_or_relatives", "meaning", "title_near", "solved_meaning")
-)
+_MEANING, _SOLVED = map(FEATURES.index, ("passage_meaning", "solved_meaning"))
+
+
+class RankerSettings(msgspec.Struct, frozen=True):
+    """Nothing is offered when the probability that any article answers the case is below the threshold."""
+
+    recommend_threshold: Score = 0.3
 
 
 class Weights(msgspec.Struct, frozen=True):
-    """`features` share a case out among its candidates. `signs` give the probability that any of them answers it.
-
-    Below `threshold`, that probability is too low for anything to be offered.
-    """
+    """`features` share a case out among its candidates. `signs` give the probability that any of them answers it."""
 
     features: tuple[float, ...]
     signs: tuple[float, ...]
-    threshold: float
     version: int = FEATURES_VERSION
 
 
@@ -54,30 +55,20 @@ def shares_and_signs(candidates: Candidates, weights: Sequence[float]) -> tuple[
     best = int(scores.argmax())
     shares = np.exp(scores - scores[best])
     shares /= shares.sum()
-    of_best = candidates.features[best].tolist()
-    signs = [
-        1.0,
-        float(scores[best]) / 10,
-        float(shares[best]),
-        of_best[_COVERAGE] / candidates.weight,
-        of_best[_MEANING],
-        of_best[_TITLE_NEAR],
-        of_best[_SOLVED],
-        math.log(candidates.weight),
-        # The more articles there are, the better the best of them matches by chance. That levels off.
-        math.log(min(candidates.articles, 100)) / 5,
-    ]
-    return shares, signs
+    of_best = candidates.features[best]
+    covered, known = candidates.covered[best], candidates.known
+    signs = (1, scores[best] / 10, shares[best], covered, known, of_best[_MEANING], of_best[_SOLVED])
+    return shares, list(map(float, signs))
 
 
-def ranking_of(candidates: Candidates, weights: Weights) -> Ranking:
+def ranking_of(candidates: Candidates, weights: Weights, threshold: float) -> Ranking:
     if not candidates.entries:
         return Ranking([], np.empty(0, np.float32), False)
     shares, signs = shares_and_signs(candidates, weights.features)
     answered = (1 + math.tanh(float(np.dot(signs, weights.signs)) / 2)) / 2
     order = np.argsort(-shares, kind="stable")
     entries = [candidates.entries[row] for row in order.tolist()]
-    return Ranking(entries, shares[order] * answered, answered >= weights.threshold)
+    return Ranking(entries, shares[order] * answered, answered >= threshold)
 
 
 def ranker_part(weights: Weights, precedents: Precedents, glossary: Part, *, shared: bool = False) -> Part:
@@ -95,6 +86,7 @@ class Ranker:
         self.bundle = bundle
         self.part = part
         self.weights = msgspec.convert(part.meta["weights"], Weights)
+        self.threshold = load(RankerSettings).recommend_threshold
         self.glossary = Glossary.of(part.needs[0])
         self.precedents = Precedents(part.meta["articles"], part.arrays)
 
@@ -108,7 +100,7 @@ class Ranker:
 
     def rank(self, case: Case, edition: Edition, *, labelled: bool = False, least: int = 0) -> Ranking:
         candidates = candidates_for(case, edition, self.glossary, self.precedents, labelled=labelled, least=least)
-        return ranking_of(candidates, self.weights)
+        return ranking_of(candidates, self.weights, self.threshold)
 
     def recommend(self, comment: Comment, case: Case, edition: Edition, top: int) -> Recommendation:
         """`edition` must be the knowledge base of the comment's organisation."""

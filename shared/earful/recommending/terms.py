@@ -38,12 +38,18 @@ _VERSION = re.compile(r"v?(\d+(?:\.\d+)*)(?:\.x)?")
 _JOINS = re.compile(r"[-_]|(?<!\d)\.|\.(?!\d)")
 _HUMPS = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_PHRASAL = re.compile(r"(?i)\b(log|sign|check|set|back)(?:s|g?ed|g?ing|ting)? (in|on|out|up)\b")
 _DIGIT = re.compile(r"\d")
 
 
 def packed_terms(text: str) -> bytes:
     """The terms of a text in order, TERM_BYTES each."""
     return b"".join(map(_words.__getitem__, text.split()))
+
+
+def with_phrasal_verbs(text: str) -> str:
+    """So that "logged in" meets "login". It is too slow for articles' bodies."""
+    return _PHRASAL.sub(r"\g<0> \1\2", text)
 
 
 def terms_of(text: str) -> Terms:

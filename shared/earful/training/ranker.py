@@ -17,24 +17,30 @@ from earful.recommending.lessons import Lesson, lessons_of
 from earful.recommending.precedents import Precedent, Precedents
 from earful.recommending.query import query_of
 from earful.recommending.ranker import KIND, SIGNS, Ranker, Ranking, Weights, ranker_part
+from earful.training.pretrained import pretrained_vectors
 from earful.training.ranker_corpus import Centre, centres, reshaped
 from earful.training.ranker_fitting import FOLDS, Exercise, cross_validated, fitted
 from earful.training.ranker_glossary import glossary_part
 
 # The latest cases teach the weights. Earlier ones can still be precedents.
 MAX_EXERCISES: Final = 4000
-GLOBAL_FIRMNESS: Final = 3.0
-# Nothing is offered when the probability that any article answers is below this.
-THRESHOLD: Final = 0.3
+# The project's help centres are model-written and each case is seen in several shapes, so they move the weights little.
+GLOBAL_FIRMNESS: Final = 20.0
 
-# The project's help centres have no history, so the weights of LIKENESSES stay as they start.
-_START: Final = dict.fromkeys(FEATURES, 1.0) | {"solved_words": 6.0, "solved_meaning": 6.0, "not_dismissed": 10.0}
+# Where the global weights start. The help centres have no history, so those of LIKENESSES stay as they are here.
+_START: Final = (
+    dict.fromkeys(FEATURES, 0.5)
+    | dict.fromkeys(("entities", "phrases", "title_covered", "no_other_entity", "subject_meaning", "folder"), 1.0)
+    | {"words": 2.0, "words_or_relatives": 2.0, "sentence": 1.5, "passage": 3.0, "title_near": 2.0}
+    | {"opening_meaning": 3.0, "passage_meaning": 3.0}
+    | {"solved_words": 6.0, "solved_meaning": 6.0, "solved_often": 1.0, "not_dismissed": 10.0}
+)
 
 
 def with_global_ranker(bundle: Bundle) -> Bundle:
-    glossary = glossary_part(bundle.part("vectors"))
+    glossary = glossary_part(pretrained_vectors())
     weights = global_weights(centres(), Glossary.of(glossary))
-    return bundle.with_part(ranker_part(weights, Precedents.of([]), glossary, shared=glossary.shared))
+    return bundle.with_part(ranker_part(weights, Precedents.of([]), glossary, shared=True))
 
 
 def global_weights(written: list[Centre], glossary: Glossary) -> Weights:
@@ -43,7 +49,7 @@ def global_weights(written: list[Centre], glossary: Glossary) -> Weights:
         for articles, lessons in reshaped(written)
         for exercise in exercises_of(lessons, KnowledgeBase(articles).edition, glossary, Precedents.of([]))
     ]
-    return fitted(exercises, Weights(tuple(_START.values()), (0.0,) * len(SIGNS), THRESHOLD), GLOBAL_FIRMNESS)
+    return fitted(exercises, Weights(tuple(_START.values()), (0.0,) * len(SIGNS)), GLOBAL_FIRMNESS)
 
 
 def teaches_ranker(labelled: Sequence[Labelled]) -> bool:
@@ -103,7 +109,7 @@ def _with_learnt(
         raise Unusable(NO_LESSONS)
     lessons = lessons[-MAX_EXERCISES:]
     exercises = exercises_of(lessons, edition, base.glossary, _precedents(lessons, edition, base.glossary))
-    weights, rankings = cross_validated(exercises, base.weights)
+    weights, rankings = cross_validated(exercises, base.weights, base.threshold)
     part = ranker_part(weights, _precedents(history, edition, base.glossary), base.part.needs[0])
     return bundle.with_part(part).with_record(ranker=figures_of(lessons, rankings))
 

@@ -1,6 +1,9 @@
 """Learns a ranker's weights from cases whose candidates and features are already known."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -19,14 +22,18 @@ FOLDS: Final = 5
 # How hard the weights are pulled towards those that they start from. The firmest is first, and wins a tie.
 FIRMNESSES: Final = (3.0, 0.3, 0.03)
 SIGN_FIRMNESS: Final = 0.5
+# People mark the article that helped far more readily than they say that none did. Where unanswered cases are a smaller
+# share than this, answered ones with their answer taken away make it up, or the ranker would never offer nothing.
+UNANSWERED_SHARE: Final = 0.15
 
 
-class Exercise(NamedTuple):
+@dataclass(frozen=True)
+class Exercise:
     lesson: Lesson
     candidates: Candidates
     fold: int
 
-    @property
+    @cached_property
     def allowed(self) -> Bools:
         """The candidates that may be the answer: those that helped, or else any that was not dismissed."""
         helped, dismissed = self.lesson.helped, self.lesson.dismissed
@@ -44,11 +51,11 @@ class _Choices(NamedTuple):
 
     @classmethod
     def of(cls, exercises: Sequence[Exercise], width: int) -> "_Choices":
-        telling = [(one.candidates.features, allowed) for one in exercises if len(set(allowed := one.allowed)) > 1]
-        sizes = np.array([len(allowed) for _, allowed in telling], np.intp)
+        telling = [one for one in exercises if one.allowed.any() and not one.allowed.all()]
+        sizes = np.array([len(one.allowed) for one in telling], np.intp)
         return cls(
-            np.concatenate([np.empty((0, width)), *(features for features, _ in telling)]),
-            np.concatenate([np.empty(0, bool), *(allowed for _, allowed in telling)]),
+            np.concatenate([np.empty((0, width)), *(one.candidates.features for one in telling)]),
+            np.concatenate([np.empty(0, bool), *(one.allowed for one in telling)]),
             np.repeat(np.arange(len(sizes)), sizes),
             np.cumsum(sizes) - sizes,
         )
@@ -62,7 +69,7 @@ class _Choices(NamedTuple):
         return float(np.log(every / allowed).sum()), slopes @ self.features
 
 
-def cross_validated(exercises: Sequence[Exercise], start: Weights) -> tuple[Weights, list[Ranking]]:
+def cross_validated(exercises: Sequence[Exercise], start: Weights, threshold: float) -> tuple[Weights, list[Ranking]]:
     """The weights learnt from all, and each exercise as ranked by weights that were learnt without its fold."""
     width = len(start.features)
     folds = [[one for one in exercises if one.fold == fold] for fold in range(FOLDS)]
@@ -70,36 +77,50 @@ def cross_validated(exercises: Sequence[Exercise], start: Weights) -> tuple[Weig
     choices = [(_Choices.of(fold, width), _Choices.of(rest, width)) for fold, rest in zip(folds, rests, strict=True)]
 
     def held_out_loss(firmness: float) -> float:
-        return sum(fold.loss(_nearest(rest.loss, start.features, firmness, 0))[0] for fold, rest in choices)
+        return sum(fold.loss(_nearest(rest.loss, start.features, firmness))[0] for fold, rest in choices)
 
     firmness = min(FIRMNESSES, key=held_out_loss)
     without = [fitted(rest, start, firmness) for rest in rests]
-    return fitted(exercises, start, firmness), [ranking_of(one.candidates, without[one.fold]) for one in exercises]
+    rankings = [ranking_of(one.candidates, without[one.fold], threshold) for one in exercises]
+    return fitted(exercises, start, firmness), rankings
 
 
 def fitted(exercises: Sequence[Exercise], start: Weights, firmness: float) -> Weights:
-    """No weight falls below zero: a better match never lowers an article, whatever a small sample suggests."""
-    features = _nearest(_Choices.of(exercises, len(start.features)).loss, start.features, firmness, 0).tolist()
+    features = _nearest(_Choices.of(exercises, len(start.features)).loss, start.features, firmness).tolist()
     judged = [one for one in exercises if one.lesson.answered is not None and one.candidates.entries]
-    signs = np.array([shares_and_signs(one.candidates, features)[1] for one in judged]).reshape(-1, len(start.signs))
-    answered = np.array([one.lesson.answered and one.allowed.any() for one in judged], float)
+    answered = [bool(one.lesson.answered and one.allowed.any()) for one in judged]
+    lacking = (UNANSWERED_SHARE * len(judged) - answered.count(False)) / (1 - UNANSWERED_SHARE)
+    robbed = [_without_answer(one) for one in judged if lacking > 0 and one.lesson.answered and not one.allowed.all()]
+    every = [*(one.candidates for one in judged), *robbed]
+    signs = np.array([shares_and_signs(one, features)[1] for one in every]).reshape(-1, len(start.signs))
+    truths = np.array(answered + [False] * len(robbed))
+    counts = np.array([1.0] * len(judged) + [lacking / len(robbed) for _ in robbed])
 
     def loss(weights: Numbers) -> tuple[float, Numbers]:
         logits = signs @ weights
-        return float(np.logaddexp(0, logits).sum() - answered @ logits), (expit(logits) - answered) @ signs
+        return float(counts @ (np.logaddexp(0, logits) - truths * logits)), (counts * (expit(logits) - truths)) @ signs
 
-    return Weights(tuple(features), tuple(_nearest(loss, start.signs, SIGN_FIRMNESS, None).tolist()), start.threshold)
+    return Weights(tuple(features), tuple(_nearest(loss, start.signs, SIGN_FIRMNESS, has_bias=True).tolist()))
+
+
+def _without_answer(exercise: Exercise) -> Candidates:
+    entries, features, covered, known = exercise.candidates
+    rest = ~exercise.allowed
+    return Candidates(list(compress(entries, rest)), features[rest], covered[rest], known)
 
 
 def _nearest(
-    loss: Callable[[Numbers], tuple[float, Numbers]], start: Sequence[float], firmness: float, least: float | None
+    loss: Callable[[Numbers], tuple[float, Numbers]], start: Sequence[float], firmness: float, *, has_bias: bool = False
 ) -> Numbers:
-    """The weights with the least loss, counting their distance from `start`."""
+    """The weights with the least loss, counting their distance from `start`.
+
+    None but a leading bias falls below zero: a better match never lowers an article, whatever a small sample suggests.
+    """
 
     def pulled(weights: Numbers) -> tuple[float, Numbers]:
         amount, gradient = loss(weights)
         away = weights - start
         return amount + firmness / 2 * float(away @ away), gradient + firmness * away
 
-    bounds = [(least, None)] * len(start)
+    bounds = [(None if has_bias and place == 0 else 0, None) for place in range(len(start))]
     return np.asarray(minimize(pulled, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x)
