@@ -30,7 +30,8 @@ SECRETS = {
     "-----BEGIN PRIVATE KEY-----\nAAAA": "[secret]",
 }
 NOT_SECRETS = [
-    "Booking ABC123, flight BA0117, seat 12A", "ticket 125-2345678901", "e-ticket 4222222222222", "order 4111111111111112",
+    "Booking ABC123, flight BA0117, seat 12A", "ticket 125-2345678901", "e-ticket 4222222222222",
+    "order 4111111111111112",
     "Call +44 20 7946 0958 on 2026-12-01 at 10:30", "My password is wrong", "My PIN was blocked",
     "3.4111111111111111",
 ]  # fmt: skip

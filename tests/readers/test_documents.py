@@ -131,5 +131,10 @@ def test_a_terminal_is_shown_progress(tmp_path):
     (path := tmp_path / "cards.csv").write_text("text\n" + "Late\n" * 1000)
     ours, theirs = pty.openpty()
     subprocess.run([sys.executable, "-c", READER, path], stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
-    assert b"1,000 comments" in os.read(ours, 2**16)
-    os.close(ours), os.close(theirs)
+    os.write(theirs, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(ours, 2**16)
+    assert b"1,000 comments" in shown
+    os.close(ours)
+    os.close(theirs)

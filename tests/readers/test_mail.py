@@ -86,12 +86,9 @@ def test_a_subject_alone_is_a_comment(read):
     ],
 )
 def test_history_and_signatures_are_kept_beside_the_text(read, rest):
-    [comment] = read(
-        "a.eml",
-        mail(f"{LOST}\n\n{rest}\n4111 1111 1111 1111".removesuffix("\n4111 1111 1111 1111" * ("\n" not in rest))),
-    ).items
+    [comment] = read("a.eml", mail(f"{LOST}\n\n{rest}".replace("loved it", "paid with 4111111111111111"))).items
     assert comment.text == LOST
-    assert comment.full_text.startswith(f"{LOST}\n\n{rest}") and "4111" not in comment.full_text
+    assert comment.full_text == f"{LOST}\n\n{rest}".replace("loved it", "paid with [card number]")
 
 
 @pytest.mark.parametrize(

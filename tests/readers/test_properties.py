@@ -21,10 +21,11 @@ texts = st.text(
 comments = st.lists(texts.map(lambda text: f"A{text}"), min_size=1, max_size=12)
 
 PIECES = [
-    "text", "id", "date", "org", "complaint", "fields", "body", "title", "public", "status", "1/2/26", "true", "[]", "é",
-    *',;"\n\r{}[]: \t\0>', '{"text": "a"}', '{"id": 1, "body": ', '{"description": "a", "requester_id": 1, "via": ', '"text":', "\\ud800", "<p>", "</p>", "<blockquote>",
-    "From a 10:00\n", "From: a@b\n", "Subject: ", "=?utf-8?b?", "=?x?q?=ff?=", "Content-Type: ", "multipart/mixed; boundary=b\n",
-    "message/rfc822\n", "text/html; charset=", "utf-16", "utf-7", "--b\n", "Content-Transfer-Encoding: base64\n", "Date: ", "\n\n",
+    "text", "id", "date", "org", "complaint", "fields", "body", "title", "public", "status", "1/2/26", "true", "[]",
+    *',;"\n\r{}[]: \t\0>é', '{"text": "a"}', '{"id": 1, "body": ', '{"description": "a", "requester_id": 1, "via": ',
+    '"text":', "\\ud800", "<p>", "</p>", "<blockquote>", "From a 10:00\n", "From: a@b\n", "Subject: ", "=?utf-8?b?",
+    "=?x?q?=ff?=", "Content-Type: ", "multipart/mixed; boundary=b\n", "message/rfc822\n", "text/html; charset=",
+    "utf-16", "utf-7", "--b\n", "Content-Transfer-Encoding: base64\n", "Date: ", "\n\n",
 ]  # fmt: skip
 noise = st.lists(st.sampled_from([piece.encode() for piece in PIECES]) | st.binary(max_size=3), max_size=40).map(
     b"".join

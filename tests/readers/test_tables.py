@@ -95,7 +95,8 @@ def test_an_unclear_text_column_stops_the_file_until_it_is_mapped(read, header):
 
 
 def test_columns_go_by_their_usual_names_and_labels_are_never_fields(read):
-    table = "Message,E-mail,FLIGHT NO.,Class,From,To,Channel,Staff,Tier,Tier,Department\nLate,a@b.c,XY1,Economy,LHR,JFK,Phone,Ann; Bo,gold,1,bags\n"
+    header = "Message,E-mail,FLIGHT NO.,Class,From,To,Channel,Staff,Tier,Tier,Department"
+    table = f"{header}\nLate,a@b.c,XY1,Economy,LHR,JFK,Phone,Ann; Bo,gold,1,bags\n"
     [one] = read("cards.csv", table).items
     assert (one.sender, one.flight_number, one.service_class, one.origin, one.destination) == (
         "a@b.c",
@@ -190,7 +191,7 @@ def test_a_stray_cell_far_away_does_not_exhaust_memory(read):
         ("cut.xlsx", workbook([["text"], ["Late"]])[:900], "damaged"),
         ("cut.csv.gz", gzip.compress(CARDS.encode())[:40], "gzip"),
         ("scan.pdf", b"%PDF-1.7", "not in a format"),
-        ("photo.csv", bytes(range(256)), "not in a format"),
+        ("photo.csv", b"\x89PNG" + bytes(range(256)), "not in a format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

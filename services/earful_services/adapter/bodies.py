@@ -1,6 +1,5 @@
 """A request's body as records, whichever way it was sent."""
 
-from email import message_from_bytes
 from typing import Any, Final, cast
 from urllib.parse import parse_qsl
 
@@ -11,7 +10,7 @@ from earful.intake.cloud_events import structured
 from earful.intake.coercion import Record
 from earful.intake.limits import MAX_RECORD_BYTES
 from earful.readers.json_files import items_in
-from earful.readers.mail.headers import decoded_header, parameter, text_of
+from earful.readers.mail.headers import decoded_header, message_in, parameter, text_of
 from earful.readers.mail.messages import mail_record
 from earful.readers.names import matched
 
@@ -62,7 +61,7 @@ def _parts(content_type: str, body: bytes, charset: str | None) -> list[list[str
     if body.lower().count(b"content-disposition:") > MAX_FORM_FIELDS:
         raise Unusable(f"a form may have at most {MAX_FORM_FIELDS} fields")
     try:
-        form = message_from_bytes(f"Content-Type: {content_type}\n\n".encode(errors="surrogateescape") + body)
+        form = message_in(f"Content-Type: {content_type}\n\n".encode(errors="surrogateescape") + body)
         return [
             [decoded_header(name), text_of(cast(bytes, part.get_payload(decode=True) or b""), charset)]
             for part in form.walk()

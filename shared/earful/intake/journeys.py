@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 
 from earful.arrays import Bools, Bytes, Longs
-from earful.compiled import kernel
+from earful.compiled import kernel, lean_kernel
 from earful.events import Comment
 from earful.intake.airports import UNLISTED, UNMISTAKABLE, airport_table
 
@@ -63,17 +63,17 @@ def _fill_airports(comment: Comment, origin: str | None, destination: str | None
         comment.origin, comment.destination = ends
 
 
-@kernel
+@lean_kernel
 def _is_digit(byte: int) -> bool:
     return bool(np.uint8(byte - _ZERO) < np.uint8(10))
 
 
-@kernel
+@lean_kernel
 def _is_capital(byte: int) -> bool:
     return bool(np.uint8(byte - _A) < np.uint8(26))
 
 
-@kernel
+@lean_kernel
 def _in_word(byte: int) -> bool:
     return _is_digit(byte) or _is_capital(byte & 0xDF)
 
@@ -90,7 +90,7 @@ def _starts(text: Bytes) -> Bools:
     return starts
 
 
-@kernel
+@lean_kernel
 def _word(text: Bytes, start: int, end: int, small: int) -> int:
     """With `small` at 0x20, in small letters. A word too long to pack is 0."""
     word = 0
@@ -99,7 +99,7 @@ def _word(text: Bytes, start: int, end: int, small: int) -> int:
     return word
 
 
-@kernel
+@lean_kernel
 def _word_before(text: Bytes, end: int) -> tuple[int, int, bool]:
     """The word before a short gap, where it starts, and whether the gap has a #."""
     has_hash = False
@@ -113,7 +113,7 @@ def _word_before(text: Bytes, end: int) -> tuple[int, int, bool]:
     return _word(text, start, end, 0x20), start, has_hash
 
 
-@kernel
+@lean_kernel
 def _is_quantity(text: Bytes, end: int) -> bool:
     if _in_word(text[end]) or (text[end] in _NUMBER_SIGNS and _is_digit(text[end + 1])):
         return True
@@ -123,7 +123,7 @@ def _is_quantity(text: Bytes, end: int) -> bool:
     return text[start] == _PERCENT or _word(text, start, end, 0x20) in _UNITS
 
 
-@kernel
+@lean_kernel
 def _flight_at(text: Bytes, at: int) -> int:
     """The flight whose number starts here, or 0."""
     # The 6 of JetBlue's B6 is no part of the number.
@@ -152,14 +152,14 @@ def _flight_at(text: Bytes, at: int) -> int:
     return (airline << 8 * digits | _word(text, at, end, 0)) * is_flight
 
 
-@kernel
+@lean_kernel
 def _is_code(text: Bytes, at: int) -> bool:
     return (
         _is_capital(text[at]) and _is_capital(text[at + 1]) and _is_capital(text[at + 2]) and not _in_word(text[at + 3])
     )
 
 
-@kernel
+@lean_kernel
 def _next_code(text: Bytes, end: int) -> int:
     """Where the code that is linked to the one before starts, or 0."""
     for start in range(end + 1, end + 6):
@@ -168,7 +168,7 @@ def _next_code(text: Bytes, end: int) -> int:
     return 0
 
 
-@kernel
+@lean_kernel
 def _is_about_flying(text: Bytes, at: int) -> bool:
     for end in range(at, max(at - _FLYING_WITHIN_BYTES, 0), -1):
         if text[end] in _STOPS:
@@ -178,12 +178,12 @@ def _is_about_flying(text: Bytes, at: int) -> bool:
     return False
 
 
-@kernel
+@lean_kernel
 def _note(found: Longs, row: int, field: int, word: int) -> None:
     found[row, field] = word if found[row, field] in (0, word) else _SEVERAL
 
 
-@kernel
+@lean_kernel
 def _find(text: Bytes, starts: Longs, airports: Bytes, found: Longs) -> None:
     """Each comment's flight, origin and destination. An airport on both sides is a connection or a return."""
     row, read_to = -1, 0

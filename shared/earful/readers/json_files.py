@@ -50,7 +50,7 @@ def items_in(document: bytes) -> list[msgspec.Raw]:
         return whole
     if _OWN_TEXT.isdisjoint(whole):
         for key in _WRAPPERS:
-            if key in whole and memoryview(whole[key])[:1] == b"[":
+            if key in whole and memoryview(whole[key])[0] == ord("["):
                 return items_in(bytes(whole[key]))
     return [msgspec.Raw(document.strip())]
 

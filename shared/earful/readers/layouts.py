@@ -67,7 +67,7 @@ class Layout:
     def comments(self, rows: Sequence[Sequence[Any]], all_strings: bool) -> list[Comment]:
         """One for each row, yet to pass the gate."""
         table = list(zip(*rows, strict=True))
-        written = {key: table[place] for key, place in self._places.items() if key in COMMENT_KEYS}
+        written: dict[str, Column] = {key: table[place] for key, place in self._places.items() if key in COMMENT_KEYS}
         if not all_strings:
             written = {
                 key: column if key in ("fields", "employees") else _strings(column) for key, column in written.items()

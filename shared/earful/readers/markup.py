@@ -1,6 +1,7 @@
 """HTML as the plain text that a reader would see, with `>` before quoted lines and `#` before headings."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -8,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from earful.errors import Unusable
 
 # A parser takes quadratic time over tags that never close.
-MAX_OPEN_TAGS = 20_000
+MAX_OPEN_TAGS = 2000
 
 _UNSEEN = frozenset({"head", "script", "style", "template", "title", "svg", "nav", "noscript", "-comment", "-doctype"})
 _PARAGRAPHS = frozenset(
@@ -19,6 +20,7 @@ _LINES = frozenset(
 )
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _HTML = re.compile(r"<(?:/(?:p|div|span|html|body|td|li|b|a|h[1-6])|br ?/?)>", re.IGNORECASE)
+_TAG = re.compile(r"(?i)<(/?)(?!(?:br|hr|img|meta|link|input|col|p|li|tr|td|th|dt|dd|option)\b)([a-z]\w*)")
 _SPACE = re.compile(r"[\s\u200b\ufeff]+")
 
 
@@ -47,8 +49,13 @@ def html_page(html: str) -> tuple[str, str]:
 
 
 def _parsed(html: str) -> LexborHTMLParser:
-    if html.count("<") - 2 * html.count("</") > MAX_OPEN_TAGS:
-        raise Unusable(f"its HTML has over {MAX_OPEN_TAGS:,} tags that are never closed")
+    open_tags: Counter[str] = Counter()
+    depth = 0
+    for tag in _TAG.finditer(html) if html.count("<") > MAX_OPEN_TAGS else ():
+        step = -min(open_tags[tag[2].lower()], 1) if tag[1] else 1
+        open_tags[tag[2].lower()] += step
+        if (depth := depth + step) > MAX_OPEN_TAGS:
+            raise Unusable(f"its HTML has over {MAX_OPEN_TAGS:,} tags that are never closed")
     return LexborHTMLParser(html.encode(errors="replace").decode())
 
 

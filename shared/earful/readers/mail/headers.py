@@ -2,9 +2,11 @@
 
 import codecs
 import re
+from email import message_from_bytes
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
+from email.policy import Compat32
 from urllib.parse import unquote
 
 from earful.readers.sources import SAMPLE_BYTES, encoding_of
@@ -15,6 +17,19 @@ MAX_HEADER_CHARACTERS = 2000
 _MEANT = {"iso8859-1": "cp1252", **dict.fromkeys(("idna", "punycode", "unicode-escape", "raw-unicode-escape"), "ascii")}
 _HEADER = re.compile(rb"([!-9;-~]+)[ \t]*:")
 _USUAL_HEADER = re.compile(rb"(?i)(?:from|to|cc|date|subject|received|(?:content|mime|message|reply|x)-[\w-]+)[ \t]*:")
+
+
+class _ShortHeaders(Compat32):
+    """Python's parser takes quadratic time over a long Content-Type."""
+
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        name, value = super().header_source_parse(sourcelines)
+        return name, value[:MAX_HEADER_CHARACTERS]
+
+
+def message_in(content: bytes) -> Message:
+    """Under this older policy, no header makes the parser raise."""
+    return message_from_bytes(content, policy=_ShortHeaders())
 
 
 def text_of(content: bytes, charset: str | None) -> str:
@@ -33,10 +48,7 @@ def text_of(content: bytes, charset: str | None) -> str:
 
 def headers_of(message: Message) -> dict[str, str]:
     """The first of each header, on one line and not yet decoded, by its name in lower case."""
-    return {
-        name.lower(): " ".join(str(value)[:MAX_HEADER_CHARACTERS].split())
-        for name, value in reversed(list(message.raw_items()))
-    }
+    return {name.lower(): " ".join(str(value).split()) for name, value in reversed(list(message.raw_items()))}
 
 
 def parameter(part: Message, name: str) -> str | None:

@@ -2,7 +2,6 @@
 
 import binascii
 import re
-from email import message_from_bytes
 from email.message import Message
 from email.utils import parsedate_to_datetime
 from typing import cast
@@ -15,7 +14,7 @@ from earful.intake.dates import is_iso
 from earful.intake.limits import MAX_COMMENT_BYTES, MAX_DOCUMENT_BYTES
 from earful.intake.masking import mask
 from earful.readers.mail.automation import is_automated, takes_no_replies
-from earful.readers.mail.headers import decoded_header, headers_of, mended, parameter, text_of
+from earful.readers.mail.headers import decoded_header, headers_of, mended, message_in, parameter, text_of
 from earful.readers.mail.quotes import FORWARDED, own_words
 from earful.readers.markup import html_text, is_html
 
@@ -35,7 +34,7 @@ def mail_record(mail: bytes) -> Record:
     if mail.count(b"\n--") > 100 * MAX_PARTS or mail.lower().count(b"\ncontent-type:") > MAX_PARTS:
         raise Unusable(f"the mail has over {MAX_PARTS:,} parts")
     try:
-        message = message_from_bytes(mail)
+        message = message_in(mail)
         whole = _body(message) or _attached_text(message)
         attachments = [name for part in message.walk() if (name := parameter(part, "(?:file)?name"))]
     except (RecursionError, ValueError, TypeError):
@@ -84,7 +83,7 @@ def _body(part: Message) -> str:
         ):
             # The boundary that was declared is not the one that was used.
             header = f'Content-Type: {kind}; boundary="{boundary[1]}"\n\n'
-            if (again := message_from_bytes((header + content).encode("latin-1"))).is_multipart():
+            if (again := message_in((header + content).encode("latin-1"))).is_multipart():
                 return _body(again)
         is_text = kind in ("text/plain", "text/html", "text/enriched") or kind.startswith("multipart/")
         return _text(part) if is_text else ""
