@@ -10,11 +10,13 @@ from earful.signatures.hashing import word_hashes
 # Too common to be a genome's variables.
 COMMONEST: Final = "a an the and or of to in on at by for from with as it is i".split()  # noqa: SIM905
 
+_NEXT_COMMONEST: Final = """
+    into its it's this that these those there here i'm i've i'd i'll me my we we're we've us our you you're you've
+    he him his she her they they're them their am are was were be been being has have had do does did will that's
+    which who than then so if
+"""
 # The small change of English. They mark a text as English, and make poor reasons.
-VERY_COMMON: Final = (
-    COMMONEST
-    + ["into", "its", "it's", "this", "that", "these", "those", "there", "here", "i'm", "i've", "i'd", "i'll", "me", "my", "we", "we're", "we've", "us", "our", "you", "you're", "you've", "he", "him", "his", "she", "her", "they", "they're", "them", "their", "am", "are", "was", "were", "be", "been", "being", "has", "have", "had", "do", "does", "did", "will", "that's", "which", "who", "than", "then", "so", "if"]
-)
+VERY_COMMON: Final = COMMONEST + _NEXT_COMMONEST.split()
 
 # A text of nothing but these and the very common words has nothing to route.
 FILLERS: Final = """

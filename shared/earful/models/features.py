@@ -6,7 +6,7 @@ import numpy as np
 
 from earful.arrays import Bytes, Hashes, Ints
 from earful.compiled import inline, kernel
-from earful.signatures.hashing import extend, finish
+from earful.signatures.hashing import finish
 
 SHORTEST_GRAM_BYTES: Final = 3
 LONGEST_GRAM_BYTES: Final = 5
@@ -14,6 +14,8 @@ _GRAMS_A_BYTE: Final = LONGEST_GRAM_BYTES - SHORTEST_GRAM_BYTES + 1
 _EDGE: Final = 0x20
 _GRAM_SALT: Final = np.uint64(0x9E3779B97F4A7C15)
 _PAIR_SALT: Final = np.uint64(0xD6E8FEB86659FD93)
+# Stands for the word before a comment's first.
+FIRST_WORD: Final = np.uint64(0x2545F4914F6CDD1D)
 
 OCTAVES: Final = 12
 
@@ -59,15 +61,20 @@ def gram_keys(letters: Bytes, bounds: Ints, words: Ints) -> tuple[Hashes, Ints]:
     return keys[:count], offsets
 
 
+@inline
+def pair_key(before: np.uint64, word: np.uint64) -> np.uint64:
+    """From two words' hashes, whose bits are spread already."""
+    return (before << np.uint64(21) | before >> np.uint64(43)) * _PAIR_SALT + word
+
+
 @kernel
 def pair_keys(hashes: Hashes, tokens: Ints, offsets: Ints) -> Hashes:
     """Each token together with the one before it, or with the start of its comment."""
     keys = np.empty(len(tokens), np.uint64)
     for comment in range(len(offsets) - 1):
-        before = np.uint64(1)
-        for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
-            word = hashes[np.uint64(tokens[token])]
-            keys[token], before = finish(extend(before * _PAIR_SALT ^ word, 0)), word
+        before = FIRST_WORD
+        for token in range(offsets[comment], offsets[comment + 1]):
+            keys[token], before = pair_key(before, hashes[tokens[token]]), hashes[tokens[token]]
     return keys
 
 

@@ -3,35 +3,44 @@
 A comment's logits are `(its words' rows + its pairs' rows) / sqrt(its words' mass) + its facts' rows + bias`. A word's
 n-grams depend on the word alone, so training folds them into its row. A new word's row is summed once a batch, from
 its n-grams: nothing is kept between batches, so nothing can grow or go stale.
+
+Rows are 16-bit counts of each column's `steps`. The last column of a word's row is its mass: its squared IDF,
+which is greatest for a new word.
 """
 
 from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earful.arrays import Floats, Hashes, Ints
-from earful.compiled import kernel
+from earful.compiled import kernel, lean_kernel
 from earful.errors import Unusable
 from earful.models.facts import Facts
-from earful.models.features import distinct_words, gram_keys, pair_keys
+from earful.models.features import FIRST_WORD, gram_keys, pair_key
 from earful.models.index import index_of, row_of, rows_of
+from earful.models.lanes import LANES, add_shorts, copy_shorts, no_sums, store_sums
 from earful.models.parts import Evidence, Part
 from earful.signatures.batch import Signatures
 
-# Rows are padded to a multiple of this. The last column of a word's row is its mass: its squared IDF.
-LANES: Final = 4
+Shorts = NDArray[np.int16]
+
+KIND: Final = "linear"
 MIN_MASS: Final = 1.0
+MOST_STEPS: Final = 32_767
+_TABLES: Final = ("word", "gram", "pair")
 
 
 class Scorer:
     def __init__(self, part: Part) -> None:
-        self._facts, self._new_word_mass = Facts(dict(part.meta["fields"])), np.float32(part.meta["new_word_mass"])
-        self._indexes = tuple(index_of(part.arrays[f"{kind}_keys"]) for kind in ("word", "gram", "pair"))
-        self._rows = tuple(part.arrays[f"{kind}_rows"] for kind in ("word", "gram", "pair", "fact"))
-        self._bias = part.arrays["bias"]
-        heights = [len(part.arrays[f"{kind}_keys"]) + 1 for kind in ("word", "gram", "pair")] + [len(self._facts)]
-        if [rows.shape for rows in self._rows] != [(height, len(self._bias)) for height in heights]:
+        self.facts = Facts(dict(part.meta["fields"]))
+        self._indexes = tuple(index_of(part.arrays[f"{kind}_keys"]) for kind in _TABLES)
+        self.rows = tuple(part.arrays[f"{kind}_rows"] for kind in (*_TABLES, "fact"))
+        self._bias, self.steps = part.arrays["bias"], part.arrays["steps"]
+        heights = [len(part.arrays[f"{kind}_keys"]) + 1 for kind in _TABLES] + [len(self.facts)]
+        width = len(self.steps)
+        if [rows.shape for rows in self.rows] != [(height, width) for height in heights] or width % LANES:
             raise Unusable("the bundle is corrupt: its linear part's tables do not match")
 
     @property
@@ -41,16 +50,15 @@ class Scorer:
     def read(self, signatures: Signatures) -> "_Reading":
         words, tokens, offsets = signatures.words, signatures.corrected, signatures.offsets
         word_index, gram_index, pair_index = self._indexes
-        word_rows, gram_rows, pair_rows, fact_rows = self._rows
-        used, places = distinct_words(tokens, offsets, len(words))
-        rows, new_places, new_words = _known_rows(word_index, word_rows, words.hashes, used)
+        word_rows, gram_rows, pair_rows, fact_rows = self.rows
+        places, pairs = np.empty_like(tokens), np.empty_like(tokens)
+        last_seen = np.zeros(len(words), np.int32)
+        _look_up(pair_index, words.hashes, tokens, offsets, last_seen, places, pairs)
+        rows, new_words = _known_rows(word_index, word_rows, words.hashes, last_seen)
         grams, gram_offsets = gram_keys(words.letters, words.offsets, new_words)
-        rows[new_places] = row_sums(gram_rows, rows_of(gram_index, grams), gram_offsets)
-        rows[new_places, -1] = self._new_word_mass
-        pairs = rows_of(pair_index, pair_keys(words.hashes, tokens, offsets))
-        facts = self._facts.of(signatures)
-        logits = row_sums(rows, places, offsets)
-        scales = _normalise(logits, row_sums(pair_rows, pairs, offsets), fact_rows, facts, self._bias)
+        _spell_rows(gram_rows, rows_of(gram_index, grams), gram_offsets, new_words, rows)
+        facts = self.facts.of(signatures)
+        logits, scales = _logits(rows, places, pair_rows, pairs, offsets, self.steps, fact_rows, facts, self._bias)
         return _Reading(logits, self, offsets, rows, places, pairs, facts, scales)
 
 
@@ -59,71 +67,107 @@ class _Reading:
     logits: Floats
     scorer: Scorer
     offsets: Ints
-    rows: Floats
+    rows: Shorts
     places: Ints
     pairs: Ints
     facts: Ints
     scales: Floats
 
     def explain(self, columns: Ints, weights: Floats, evidence: Evidence) -> None:
-        _, _, pair_rows, fact_rows = self.scorer._rows
-        scaled = weights * self.scales
-        add_shares(self.rows, self.places, self.offsets, columns, scaled, evidence.tokens)
-        add_shares(pair_rows, self.pairs, self.offsets, columns, scaled, evidence.pairs)
-        self.scorer._facts.explain(self.facts, fact_rows, columns, weights, evidence)
+        _, _, pair_rows, fact_rows = self.scorer.rows
+        scaled = weights * self.scales * self.scorer.steps[columns]
+        _add_shares(self.rows, self.places, self.offsets, columns, scaled, evidence.tokens)
+        _add_shares(pair_rows, self.pairs, self.offsets, columns, scaled, evidence.pairs)
+        self.scorer.facts.explain(self.facts, fact_rows, columns, weights, evidence)
+
+
+@lean_kernel
+def _look_up(
+    index: Hashes, hashes: Hashes, tokens: Ints, offsets: Ints, last_seen: Ints, places: Ints, pairs: Ints
+) -> None:
+    """Each token's word, from 1, or 0 if its comment used it before; and its pair's row. Marks the words in use."""
+    for comment in range(len(offsets) - 1):
+        before = FIRST_WORD
+        for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
+            word = np.uint32(tokens[token])
+            places[token] = (tokens[token] + 1) * (last_seen[word] <= comment)
+            last_seen[word] = comment + 1
+            pairs[token], before = row_of(index, pair_key(before, hashes[word])), hashes[word]
 
 
 @kernel
-def _known_rows(index: Hashes, table: Floats, hashes: Hashes, used: Ints) -> tuple[Floats, Ints, Ints]:
-    """The rows of the words in use, from row 1; then the places and the numbers of the words that have none yet."""
-    found, count = np.zeros(len(used) + 1, np.uint64), 0
-    new_places, new_words = np.empty(len(used), np.int32), np.empty(len(used), np.int32)
-    for place, word in enumerate(used):
-        found[place + 1] = row_of(index, hashes[word])
-        new_places[count], new_words[count] = place + 1, word
-        count += found[place + 1] == 0
-    rows = np.empty((len(found), table.shape[1]), np.float32)
-    for place in range(len(found)):
-        for column in range(table.shape[1]):
-            rows[place, column] = table[found[place], column]
-    return rows, new_places[:count], new_words[:count]
+def _known_rows(index: Hashes, table: Shorts, hashes: Hashes, in_use: Ints) -> tuple[Shorts, Ints]:
+    """A row for each word in use, from row 1; and the words whose rows are yet to be made."""
+    width, used, count = table.shape[1], np.empty(len(hashes) + 1, np.int32), 0
+    for word in range(len(hashes)):
+        used[np.uint64(count)] = word
+        count += in_use[word] > 0
+    found, new_words, new = np.empty(count, np.int32), np.empty(count + 1, np.int32), 0
+    for place in range(count):
+        found[place] = row_of(index, hashes[np.uint32(used[place])])
+    rows = np.empty((len(hashes) + 1, width), np.int16)
+    rows[0] = 0
+    for place in range(count):
+        new_words[np.uint64(new)] = used[place]
+        new += found[place] == 0
+        for lane in range(0, width, LANES):
+            copy_shorts(rows, (used[place] + 1) * width + lane, table, found[place] * width + lane)
+    return rows, new_words[:new]
 
 
 @kernel
-def row_sums(table: Floats, rows: Ints, offsets: Ints) -> Floats:
-    """For each span of `rows`, the sum of those rows of the table."""
-    sums = np.empty((len(offsets) - 1, table.shape[1]), np.float32)
-    for span in range(len(sums)):
-        for lane in range(0, table.shape[1], LANES):
-            a = b = c = d = np.float32(0)
-            for at in range(np.uint64(offsets[span]), np.uint64(offsets[span + 1])):
-                row = np.uint64(rows[at])
-                a, b = a + table[row, lane], b + table[row, lane + 1]
-                c, d = c + table[row, lane + 2], d + table[row, lane + 3]
-            sums[span, lane], sums[span, lane + 1], sums[span, lane + 2], sums[span, lane + 3] = a, b, c, d
-    return sums
+def _spell_rows(table: Shorts, grams: Ints, offsets: Ints, words: Ints, rows: Shorts) -> None:
+    width = table.shape[1]
+    totals = np.empty(width, np.float32)
+    for place, word in enumerate(words):
+        for lane in range(0, width, LANES):
+            sums = no_sums()
+            for at in range(np.uint64(offsets[place]), np.uint64(offsets[place + 1])):
+                sums = add_shorts(table, grams[at] * width + lane, sums)
+            store_sums(totals, lane, sums)
+        row = np.uint64(word + 1)
+        for column in range(width):
+            rows[row, column] = min(max(np.int32(totals[column]), -MOST_STEPS), MOST_STEPS)
+        rows[row, width - 1] = MOST_STEPS
 
 
 @kernel
-def _normalise(logits: Floats, pair_sums: Floats, fact_rows: Floats, facts: Ints, bias: Floats) -> Floats:
-    """Turn the words' sums into logits in place. Gives (comments, 1): what each comment's text was scaled by."""
-    scales = np.empty((len(logits), 1), np.float32)
-    for comment in range(len(logits)):
-        scale = scales[comment, 0] = np.float32(1) / np.sqrt(logits[comment, -1] + np.float32(MIN_MASS))
-        for column in range(len(bias)):
-            logits[comment, column] = (logits[comment, column] + pair_sums[comment, column]) * scale + bias[column]
+def _logits(
+    rows: Shorts, places: Ints, pair_rows: Shorts, pairs: Ints, offsets: Ints, steps: Floats, fact_rows: Floats,
+    facts: Ints, bias: Floats,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """Also gives (comments, 1): what each comment's text was scaled by."""
+    width = len(steps)
+    logits, scales = np.empty((len(facts), width), np.float32), np.empty((len(facts), 1), np.float32)
+    for comment in range(len(facts)):
+        for lane in range(0, width, LANES):
+            sums = no_sums()
+            for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
+                sums = add_shorts(
+                    pair_rows, pairs[token] * width + lane, add_shorts(rows, places[token] * width + lane, sums)
+                )
+            store_sums(logits, comment * width + lane, sums)
+    for comment in range(len(facts)):
+        mass = logits[comment, width - 1] * steps[width - 1] + np.float32(MIN_MASS)
+        scale = scales[comment, 0] = np.float32(1) / np.sqrt(mass)
+        for column in range(width):
+            logits[comment, column] = logits[comment, column] * steps[column] * scale + bias[column]
         for slot in range(facts.shape[1]):
-            for column in range(len(bias)):
-                logits[comment, column] += fact_rows[np.uint64(facts[comment, slot]), column]
-    return scales
+            fact = np.uint32(facts[comment, slot])
+            for column in range(width):
+                logits[comment, column] += fact_rows[fact, column]
+    return logits, scales
 
 
-@kernel
-def add_shares(table: Floats, rows: Ints, offsets: Ints, columns: Ints, weights: Floats, shares: Floats) -> None:
+@lean_kernel
+def _add_shares(table: Shorts, rows: Ints, offsets: Ints, columns: Ints, weights: Floats, shares: Floats) -> None:
     """Add to each token's share the two weighted columns, its comment's, of its row."""
     for comment in range(len(columns)):
         first, second = np.uint64(columns[comment, 0]), np.uint64(columns[comment, 1])
         first_weight, second_weight = weights[comment, 0], weights[comment, 1]
-        for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
-            row = np.uint64(rows[token])
-            shares[token] += first_weight * table[row, first] + second_weight * table[row, second]
+        if first_weight or second_weight:
+            for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
+                row = np.uint32(rows[token])
+                shares[token] += first_weight * np.float32(table[row, first]) + second_weight * np.float32(
+                    table[row, second]
+                )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -14,14 +14,13 @@ from earful.models import vocabulary
 from earful.models.bundle import Bundle
 from earful.models.outputs import COMPLAINT, COMPLIMENT, FIRST_DEPARTMENT, Outputs
 from earful.models.parts import Evidence, Part, Reading, Scorer
-from earful.models.passages import LONG_TOKENS, passages
+from earful.models.passages import LONG_TOKENS, greatest_in_spans, passages
 from earful.models.reasons import reasons
 from earful.signatures.batch import Signatures
 
-# The likeliest of several passages looks more like a complaint than it is, by about this much in logits.
-PASSAGE_MARGIN: Final = 1.0
 # Python's own objects, for each model.
 _OVERHEAD_BYTES: Final = 32_000
+_ANY_LENGTH: Final = 2**30
 
 _open_parts: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
@@ -42,6 +41,13 @@ class Scores:
     reasons: list[tuple[str, ...]]
 
 
+class _Member(NamedTuple):
+    scorer: Scorer
+    columns: Ints
+    weights: Floats
+    longest_explained: int  # tokens
+
+
 def opened(part: Part) -> Any:
     """The part's scorer, which is held once however many models use it."""
     scorer = _open_parts.get(part.digest)
@@ -60,13 +66,15 @@ class Model:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle, manifest = bundle, bundle.manifest
         words = bundle.part(vocabulary.KIND)
-        if words is None or not manifest.departments or len(manifest.bias) != len(bundle.outputs):
+        if (
+            words is None
+            or not (manifest.departments and manifest.members)
+            or len(manifest.bias) != len(bundle.outputs)
+        ):
             raise Unusable("the bundle is corrupt: it lacks its vocabulary or some of its outputs")
         self._vocabulary: vocabulary.Scorer = opened(words)
-        self._members: list[tuple[Scorer, Ints, Floats]] = [
-            (opened(part), np.array(member.columns, np.int32).clip(0), np.array(member.weights, np.float32))
-            for part, member in zip(bundle.scoring_parts(), manifest.members, strict=True)
-        ]
+        self._members = _members_of(bundle)
+        self._screen = next((it for it in self._members if it.weights[COMPLAINT]), self._members[0])
         self._bias = np.array(manifest.bias, np.float32)
         self._topic_thresholds = np.array(manifest.topic_thresholds, np.float32)
         own_scorers = [opened(part) for part in (words, *bundle.scoring_parts()) if not part.shared]
@@ -103,39 +111,47 @@ class Model:
         logits = np.empty((len(signatures), len(self._bias)), np.float32)
         logits[:] = self._bias
         readings = []
-        for scorer, columns, weights in self._members:
-            readings.append(scorer.read(signatures))
-            _add_member(logits, readings[-1].logits, columns, weights)
+        for member in self._members:
+            readings.append(member.scorer.read(signatures))
+            _add_member(logits, readings[-1].logits, member.columns, member.weights)
         return logits, readings
 
     def _judge(self, signatures: Signatures, traits: Ints) -> tuple[Floats, list[tuple[str, ...]]]:
         logits, readings = self._read(signatures)
         best = logits[:, FIRST_DEPARTMENT : FIRST_DEPARTMENT + len(self.bundle.departments)].argmax(axis=1)
-        evidence = Evidence(
-            np.zeros(len(signatures.written), np.float32), np.zeros(len(signatures.written), np.float32)
-        )
-        for reading, (_, columns, weights) in zip(readings, self._members, strict=True):
-            reading.explain(*_decided(logits, best, columns, weights), evidence)
+        evidence = Evidence(*np.zeros((2, len(signatures.written)), np.float32))
+        lengths = signatures.offsets[1:] - signatures.offsets[:-1]
+        for reading, member in zip(readings, self._members, strict=True):
+            if member.longest_explained:
+                explained = lengths <= member.longest_explained
+                reading.explain(*_decided(logits, best, explained, member.columns, member.weights), evidence)
         return logits, reasons(signatures, traits, evidence)
 
     def _hear_passages(
         self, recognised: vocabulary.Recognised, rows: Longs, logits: Floats, why: list[tuple[str, ...]]
     ) -> None:
         """Where one passage of a comment is clearly a complaint, it decides the department and gives the reasons."""
-        cut, owners = passages(recognised.signatures, rows)
-        complaints = self._read(cut)[0][:, COMPLAINT] - PASSAGE_MARGIN
-        strongest_first = np.lexsort((-complaints, owners))
-        strongest = strongest_first[np.unique(owners, return_index=True)[1]]
-        deciding = strongest[complaints[strongest] >= 0]
-        if not len(deciding):
-            return
-        heard, their_reasons = self._judge(cut.take(deciding), recognised.traits)
-        rows, topics = owners[deciding].astype(np.int64), self.bundle.outputs.heads["topics"]
-        heard[:, COMPLAINT], heard[:, COMPLIMENT] = complaints[deciding], logits[rows, COMPLIMENT]
+        cut, firsts, margins = passages(recognised.signatures, rows)
+        screened = self._screen.scorer.read(cut).logits[:, self._screen.columns[COMPLAINT]]
+        likeliest = greatest_in_spans(screened - margins, firsts)
+        heard, their_reasons = self._judge(cut.take(likeliest), recognised.traits)
+        heard[:, COMPLAINT] -= margins[likeliest]
+        heard[:, COMPLIMENT], topics = logits[rows, COMPLIMENT], self.bundle.outputs.heads["topics"]
         heard[:, topics] = np.maximum(heard[:, topics], logits[rows, topics])
-        logits[rows] = heard
-        for row, its_reasons in zip(rows.tolist(), their_reasons, strict=True):
-            why[row] = its_reasons
+        for place in np.flatnonzero(heard[:, COMPLAINT] >= 0).tolist():
+            logits[rows[place]], why[rows[place]] = heard[place], their_reasons[place]
+
+
+def _members_of(bundle: Bundle) -> list[_Member]:
+    """Only the first member that has a say in each decision explains a long comment: the others cost far more."""
+    members, unexplained = [], np.ones(2, np.bool_)
+    for part, member in zip(bundle.scoring_parts(), bundle.manifest.members, strict=True):
+        weights = np.array(member.weights, np.float32)
+        says = np.array([weights[COMPLAINT] != 0, weights[bundle.outputs.heads["department"]].any()])
+        longest = _ANY_LENGTH if (says & unexplained).any() else LONG_TOKENS if says.any() else 0
+        members.append(_Member(opened(part), np.array(member.columns, np.int32).clip(0), weights, longest))
+        unexplained &= ~says
+    return members
 
 
 def activate(logits: Floats, departments: int) -> tuple[Floats, Floats, Floats, Floats]:
@@ -158,14 +174,15 @@ def _add_member(logits: Floats, theirs: Floats, columns: Ints, weights: Floats) 
 
 
 @kernel
-def _decided(logits: Floats, best: Longs, columns: Ints, weights: Floats) -> tuple[Ints, Floats]:
+def _decided(logits: Floats, best: Longs, explained: Bools, columns: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """The two decisions to explain, in a member's own columns and weights."""
     its_columns, its_weights = np.empty((len(best), 2), np.int32), np.empty((len(best), 2), np.float32)
     for comment in range(len(best)):
         department = FIRST_DEPARTMENT + best[comment]
         its_columns[comment, 0], its_columns[comment, 1] = columns[COMPLAINT], columns[department]
-        its_weights[comment, 0] = weights[COMPLAINT] if logits[comment, COMPLAINT] >= 0 else -weights[COMPLAINT]
-        its_weights[comment, 1] = weights[department]
+        towards = 1 if logits[comment, COMPLAINT] >= 0 else -1
+        its_weights[comment, 0] = weights[COMPLAINT] * towards * explained[comment]
+        its_weights[comment, 1] = weights[department] * explained[comment]
     return its_columns, its_weights
 
 

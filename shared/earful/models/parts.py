@@ -40,7 +40,7 @@ class Part:
         return sum(array.nbytes for array in self.arrays.values())
 
     def as_shared(self) -> "Part":
-        return replace(self, shared=True, needs=tuple(part if part.shared else part.as_shared() for part in self.needs))
+        return self if self.shared else replace(self, shared=True, needs=tuple(part.as_shared() for part in self.needs))
 
     def to_bytes(self) -> bytes:
         header = {"kind": self.kind, "meta": self.meta, "shared": self.shared, "needs": [p.digest for p in self.needs]}
@@ -76,7 +76,7 @@ class Reading(Protocol):
 
     @property
     def logits(self) -> Floats:
-        """(comments, at least the part's outputs), contiguous."""
+        """(comments, at least up to the last output that the part learned), contiguous."""
 
     def explain(self, columns: Ints, weights: Floats, evidence: Evidence) -> None:
         """Add each token's share of `sum(weights[c, k] * logits[c, columns[c, k]] for k in (0, 1))` to `evidence`.

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from earful.arrays import Bytes, Ints, Longs
+from earful.arrays import Bytes, Floats, Ints, Longs
 from earful.compiled import kernel
 from earful.signatures.batch import BREAK, STOP, Signatures
 
@@ -13,19 +13,39 @@ LONG_TOKENS: Final = 60
 PARAGRAPH_TOKENS: Final = 8
 SENTENCES_TOKENS: Final = 24
 MOST_TOKENS: Final = 64
+# The likeliest of several passages looks more like a complaint than it is, and the more so the more there are. People
+# save a complaint for the end, so a passage with little but a farewell after it needs only this margin, in logits.
+CLOSING_MARGIN = 1.0
+CLOSING_TOKENS = 24
+SLOPE = 1.0
 
 
-def passages(signatures: Signatures, rows: Longs) -> tuple[Signatures, Ints]:
-    """The passages of these comments, as if each were a comment with the same record; and the row of each."""
+def passages(signatures: Signatures, rows: Longs) -> tuple[Signatures, Ints, Floats]:
+    """The passages of these comments, as if each were a comment with the same record.
+
+    Also the offsets between the comments' passages, and the margin by which each must be a complaint to count.
+    """
     whole = signatures.take(rows)
     offsets, owners = _cut(whole.corrected, whole.offsets, whole.words.kinds)
-    lengths = np.diff(offsets)
-    shares = lengths / np.diff(whole.offsets)[owners]
-    sizes = (whole.sizes[owners] * shares).astype(np.int32)
+    lengths, counts = np.diff(offsets), np.bincount(owners)
+    sizes = (whole.sizes[owners] * (lengths / np.diff(whole.offsets)[owners])).astype(np.int32)
     distinct = np.minimum(whole.distinct[owners], lengths * 3 // 4)
-    comments = [whole.comments[owner] for owner in owners.tolist()]
+    comments = list(map(whole.comments.__getitem__, owners.tolist()))
     cut = Signatures(comments, whole.words, whole.written, whole.corrected, offsets, sizes, distinct)
-    return cut, rows[owners].astype(np.int32)
+    closing = whole.offsets[owners + 1] - offsets[1:] < CLOSING_TOKENS
+    margins = np.where(closing, CLOSING_MARGIN, CLOSING_MARGIN + np.log(counts - 0.0)[owners] * SLOPE).astype(
+        np.float32
+    )
+    return cut, np.append(0, np.cumsum(counts)).astype(np.int32), margins
+
+
+@kernel
+def greatest_in_spans(values: Floats, offsets: Ints) -> Ints:
+    places = offsets[:-1].copy()
+    for span in range(len(places)):
+        for at in range(offsets[span], offsets[span + 1]):
+            places[span] = at if values[at] > values[places[span]] else places[span]
+    return places
 
 
 @kernel

@@ -8,7 +8,8 @@ from scipy import sparse
 from earful.arrays import Floats, Hashes, Ints
 from earful.models.facts import Facts
 from earful.models.features import distinct_words, gram_keys, pair_keys
-from earful.models.linear import LANES, MIN_MASS
+from earful.models.lanes import LANES
+from earful.models.linear import KIND, MIN_MASS, MOST_STEPS
 from earful.models.parts import Part
 from earful.signatures.batch import Signatures
 from earful.training.examples import Examples
@@ -22,6 +23,7 @@ MIN_COMMENTS: Final = 2
 # Each of the three tables holds at most this many numbers, however large the corpus.
 MAX_TABLE_NUMBERS: Final = 3_000_000
 MAX_TABLE_ROWS: Final = 150_000
+_SMALLEST_RANGE: Final = 1e-3
 
 
 def incidence(columns: Ints, offsets: Ints, width: int) -> Any:
@@ -41,10 +43,10 @@ class Design:
     """`matrix` is (comments, features): words, character n-grams, word pairs, facts, and last a constant."""
 
     def __init__(self, examples: Examples) -> None:
-        signatures, self._outputs = examples.signatures, len(examples.outputs)
+        signatures = examples.signatures
         words, tokens, offsets = signatures.words, signatures.corrected, signatures.offsets
         self._comments = len(signatures)
-        self._most_rows = min(MAX_TABLE_ROWS, MAX_TABLE_NUMBERS // self._outputs)
+        self._most_rows = min(MAX_TABLE_ROWS, MAX_TABLE_NUMBERS // len(examples.outputs))
 
         used, places = distinct_words(tokens, offsets, len(words))
         with_word = incidence(places, offsets, len(used) + 1)[:, 1:]
@@ -78,19 +80,22 @@ class Design:
     def part(self, weights: Floats) -> Part:
         """From (features, outputs) weights, a part whose logits are `matrix @ weights`."""
         ends = np.cumsum([len(self._word_keys), len(self._gram_keys), len(self._pair_keys), len(self._facts)])
-        padded = np.pad(weights, ((0, 0), (0, LANES - self._outputs % LANES)))
+        padded = np.pad(weights, ((0, 0), (0, LANES - weights.shape[1] % LANES)))
         words, grams, pairs, facts, bias = np.split(padded, ends)
         grams, pairs = grams * self._gram_idf[:, None], pairs * self._pair_idf[:, None]
         words = words * self._word_idf[:, None] + self._grams_of_word @ grams
         words[:, -1] = self._word_idf**2
-        arrays: dict[str, Any] = {"fact_rows": FACT_LOUDNESS * facts, "bias": bias[0]}
+        # Half of the range is left for new words, whose n-grams may add up to more than any known word's.
+        steps = 2 * np.abs(np.vstack([words, grams, pairs])).max(axis=0, initial=_SMALLEST_RANGE) / MOST_STEPS
+        steps[-1] = self._new_word_mass / MOST_STEPS
+        arrays: dict[str, Any] = {"fact_rows": FACT_LOUDNESS * facts, "bias": bias[0], "steps": steps}
         tables = ("word", self._word_keys, words), ("gram", self._gram_keys, grams), ("pair", self._pair_keys, pairs)
         for kind, keys, rows in tables:
-            kept = rows.any(axis=1)
-            arrays |= {f"{kind}_keys": keys[kept], f"{kind}_rows": np.pad(rows[kept], ((1, 0), (0, 0)))}
+            counted = np.rint(rows / steps).astype(np.int16)
+            kept = counted.any(axis=1)
+            arrays |= {f"{kind}_keys": keys[kept], f"{kind}_rows": np.pad(counted[kept], ((1, 0), (0, 0)))}
         # A list, since JSON's keys are sorted when a part is stored and the fields' order numbers the facts.
-        meta = {"fields": list(self._facts.values.items()), "new_word_mass": self._new_word_mass}
-        return Part("linear", meta, arrays)
+        return Part(KIND, {"fields": list(self._facts.values.items())}, arrays)
 
     def _idf(self, counts: Ints) -> Floats:
         return np.asarray((1 + np.log((1 + self._comments) / (1 + counts))) ** IDF_POWER, np.float32)

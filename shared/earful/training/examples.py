@@ -49,6 +49,8 @@ class Learned:
     held_out: Floats  # (comments, outputs) logits from a model that did not train on the comment
     validated: Bools  # (comments,) the rows of `held_out` that are filled: whole folds, from fold 0 up
     notes: dict[str, object]  # JSON, for the bundle's record
+    # Gives the part with further outputs, which imitate these (comments, outputs) probabilities.
+    widened: Callable[[Floats], Part] | None = None
 
 
 class Learner(Protocol):

@@ -8,6 +8,7 @@ import numpy as np
 
 from earful.arrays import Floats, Ints
 from earful.models.outputs import Head, log_losses
+from earful.models.parts import Part
 from earful.training.design import Design
 from earful.training.emphasis import emphases
 from earful.training.examples import FOLDS, Examples, Learned, Progress
@@ -15,6 +16,7 @@ from earful.training.logistic import solve
 
 STRENGTHS: Final = (1.0, 3.0, 9.0)
 L1_RATIOS: Final = (0.01, 0.2)
+IMITATING_STRENGTH: Final = 50.0
 # Comments with less agreement than this are the ambiguous ones, which "dropped" leaves out.
 AMBIGUOUS_AGREEMENT: Final = 0.67
 # The grid is tried on as many folds as fit in this many multiplications a pass, and on one at least.
@@ -119,4 +121,10 @@ def learn(examples: Examples, progress: Progress, /) -> Learned | None:
         progress("Linear model", span.stop / len(outputs))
     if not speaks.any():
         return None
-    return Learned(design.part(weights), speaks, held_out, np.ones(len(examples), np.bool_), notes)
+
+    def widened(chances: Floats) -> Part:
+        costs = np.full((len(examples), 1), IMITATING_STRENGTH, np.float32)
+        imitating = solve(design.matrix, chances, costs, np.zeros(1, np.float32), competing=False)
+        return design.part(np.hstack([weights, imitating[:, 0]]))
+
+    return Learned(design.part(weights), speaks, held_out, np.ones(len(examples), np.bool_), notes, widened)

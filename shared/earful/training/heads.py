@@ -9,13 +9,14 @@ from earful.arrays import Bools, Floats
 from earful.errors import Unusable
 from earful.models.bundle import Bundle, Member
 from earful.models.model import Model
-from earful.models.outputs import HEADS, Head, Outputs
+from earful.models.outputs import HEADS, Head, Outputs, probabilities
 from earful.models.parts import Part
 from earful.training.blend import BASE, Blend, Voice, beats, best_blend, has_skill, inherited
 from earful.training.examples import Examples, Learned
 
 # Until it has this many labels, an organisation that uses the base's names may yet use the rest of them.
 SETTLED_LABELS: Final = 100
+IMITATING_COMMENTS: Final = 2_000
 GENOME: Final = "evolve"
 
 
@@ -30,6 +31,13 @@ class Mixture:
     held_out: Floats  # (comments, outputs)
     validated: Bools  # (comments,)
     heads: dict[Head, dict[str, Any]] = field(default_factory=dict)
+
+    def share(self) -> None:
+        """Declares that the parts hold no organisation's data."""
+        self.parts = [part.as_shared() for part in self.parts]
+        self.members = [
+            Member(part.digest, it.columns, it.weights) for it, part in zip(self.members, self.parts, strict=True)
+        ]
 
     def owns(self, head: Head) -> bool:
         return bool(self.heads[head]["source"] == "own")
@@ -78,9 +86,30 @@ def mix(examples: Examples, learned: dict[str, Learned], base: Bundle | None, *,
             mixture.held_out += weights[name] * final.moved(it.held_out, examples.outputs)
             mixture.validated &= it.validated
     if base and base_logits is not None:
-        _inherit(mixture, base, weights[BASE])
         mixture.held_out += weights[BASE] * final.moved(base_logits, base.outputs)
+        only_for_topics = "topics" not in blends and not weights[BASE][: final.heads["topics"].start].any()
+        if not (only_for_topics and _imitate_topics(mixture, examples, learned)):
+            _inherit(mixture, base, weights[BASE])
     return mixture
+
+
+def _imitate_topics(mixture: Mixture, examples: Examples, learned: dict[str, Learned]) -> bool:
+    """Running the whole base for its topics alone would double every comment's cost, so a member learns to copy them.
+
+    An organisation that chose its topics gets them exactly.
+    """
+    span = mixture.outputs.heads["topics"]
+    widens = {it.part.digest: it.widened for it in learned.values() if it.widened}
+    places = [place for place, member in enumerate(mixture.members) if member.part in widens]
+    chosen = examples.organisation.described_topics()
+    if chosen or not places or not mixture.outputs.topics or len(examples) < IMITATING_COMMENTS:
+        return False
+    member, count = mixture.members[places[0]], len(mixture.outputs.topics)
+    part = mixture.parts[places[0]] = widens[member.part](probabilities("topics", mixture.held_out[:, span]))
+    columns = (*member.columns[: span.start], *range(len(examples.outputs), len(examples.outputs) + count))
+    mixture.members[places[0]] = Member(part.digest, columns, member.weights[: span.start] + (1.0,) * count)
+    mixture.heads["topics"]["imitated"] = True
+    return True
 
 
 def _inherit(mixture: Mixture, base: Bundle, weights: Floats) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, Final
 
 import msgspec
@@ -15,7 +14,7 @@ from earful.models.model import chances_of, opened
 from earful.models.outputs import COMPLAINT
 from earful.organisations import Method, Organisation
 from earful.quality import metrics
-from earful.training import fit
+from earful.training import evolve, fit, network
 from earful.training.consensus import NOTHING_LABELLED, Judged, consensus, data_quality, examples_of
 from earful.training.examples import Examples, Learned, Learner, Progress, silent
 from earful.training.familiarity import vocabulary_part
@@ -54,10 +53,10 @@ def train_on(
     words = vocabulary_part(examples.signatures)
     examples = replace(examples, signatures=opened(words).recognise(examples.signatures).signatures)
     learned = _learned(examples, progress)
-    if org == GLOBAL_ORG:
-        words = replace(words, shared=True)
-        learned = {name: replace(it, part=it.part.as_shared()) for name, it in learned.items()}
     mixture = mix(examples, learned, base, proven_only=proven_only)
+    if org == GLOBAL_ORG:
+        words = words.as_shared()
+        mixture.share()
     manifest = _manifest(org, examples, judged, mixture, base)
     record = {"method": method, "heads": mixture.heads, "data": data_quality(rows, judged)}
     record |= {"learners": {name: it.notes for name, it in learned.items()}, **manifest.record}
@@ -68,14 +67,10 @@ def train_on(
 def _learned(examples: Examples, progress: Progress) -> dict[str, Learned]:
     method = examples.organisation.method
     learners: dict[str, Learner] = {} if method == "cnn" else {"linear": fit.learn}
-    # Imported here, since the network's libraries take seconds to load.
     if method in ("auto", "cnn"):
-        try:
-            learners |= import_module("earful.training.network").LEARNERS
-        except ModuleNotFoundError:
-            pass
+        learners |= network.LEARNERS
     if method == "evolve":
-        learners[GENOME] = import_module("earful.training.evolve").learn
+        learners[GENOME] = evolve.learn
     return {name: it for name, learner in learners.items() if (it := learner(examples, progress))}
 
 
