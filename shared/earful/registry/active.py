@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 2
 LONGEST_RETRY_SECONDS = 30
 LOAD_WAIT_SECONDS = 30
+LISTEN_SECONDS = 1
 
 
 class ModelSettings(Struct, frozen=True):
@@ -137,14 +138,17 @@ class ActiveModels(Generic[T]):
 
     async def _listen(self) -> None:
         """A notice only brings the next poll forward, so one that is missed costs at most a poll's interval."""
-        while True:
+        task = asyncio.current_task()
+        assert task
+        # The Redis client can swallow a cancellation that comes as it finishes a write.
+        while not task.cancelling():
             with suppress(RedisError, OSError):
                 async with connections.async_redis_client() as redis, redis.pubsub() as notices:
                     await notices.subscribe(RedisKeys.from_settings().channel)
-                    while True:
-                        if await notices.get_message(timeout=LONGEST_RETRY_SECONDS):
+                    while not task.cancelling():
+                        if await notices.get_message(timeout=LISTEN_SECONDS):
                             self._changed.set()
-            await asyncio.sleep(self._settings.poll_seconds)
+            await asyncio.sleep(min(self._settings.poll_seconds, LISTEN_SECONDS))
 
     async def _warm(self) -> None:
         """While half the memory is free, models are loaded before a comment needs them or Redis goes away."""

@@ -1,0 +1,1 @@
+from tests.database.fixtures import database, database_url  # noqa: F401
