@@ -35,6 +35,8 @@ class Member(Struct, frozen=True):
     part: str
     columns: tuple[int, ...]
     weights: tuple[float, ...]
+    # In place of `weights` for a comment of more than the manifest's `long_tokens`.
+    long_weights: tuple[float, ...] | None = None
 
 
 class Baseline(Struct, frozen=True):
@@ -58,6 +60,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     topic_thresholds: tuple[float, ...]
     review_threshold: float
     route_questions: bool = False
+    long_tokens: int | None = None
     baseline: Baseline = Baseline()
     record: dict[str, Any] = field(default_factory=dict)
     parts: tuple[str, ...] = ()

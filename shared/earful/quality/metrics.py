@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 
 from earful.arrays import Bools, Floats
-from earful.models.model import route_confidence
+from earful.models.chances import route_confidence
 from earful.models.outputs import COMPLAINT, COMPLIMENT, Head, Outputs
 
 CURVE_POINTS: Final = 40

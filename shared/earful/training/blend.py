@@ -16,6 +16,9 @@ BIAS_SPREAD = 0.4
 UNHEARD_BIAS_SPREAD = 1.0
 # A voice costs time on every comment scored, so it must take this share off the loss.
 WORTHWHILE_GAIN = 0.005
+# The base is a whole second model. It is kept without question until this many comments can show that it is not needed.
+BASE_WORTHWHILE_GAIN: Final = 0.04
+WEANING_COMMENTS: Final = 300
 # Nats by which a blend must beat a simpler account of the labels before it is believed.
 EVIDENCE_NATS = 2.0
 MAX_COMMENTS: Final = 20_000
@@ -56,17 +59,16 @@ def best_blend(head: Head, voices: dict[str, Voice], targets: Floats, *, biased:
     targets = targets[:MAX_COMMENTS]
     voices = {name: Voice(voice.logits[:MAX_COMMENTS], voice.speaks) for name, voice in voices.items()}
     best = _blend(head, voices, targets, biased)
-    tolerated = best.loss * (1 + WORTHWHILE_GAIN)
-    while len(voices) > 1:
-        fewer = [{name: voice for name, voice in voices.items() if name != left} for left in voices]
-        # Where the base is all that knows a label, or all that is left, it is not up for trial here.
-        fewer = [rest for rest in fewer if set(rest) != {BASE} and (_spoken(rest) == _spoken(voices)).all()]
-        if BASE in voices and best.loss * WORTHWHILE_GAIN < EVIDENCE_NATS:
-            fewer = [rest for rest in fewer if BASE in rest]
-        trials = [(_blend(head, rest, targets, biased), rest) for rest in fewer]
-        if not trials or min(trial.loss for trial, _ in trials) > tolerated:
-            break
-        best, voices = min(trials, key=lambda trial: trial[0].loss)
+    for name in sorted(voices, key=lambda name: (name != BASE, best.weights[name].max())):
+        rest = {other: voice for other, voice in voices.items() if other != name}
+        # A voice stays if it is all that knows some label, or all that the organisation has of its own.
+        if not set(rest) - {BASE} or (_spoken(rest) != _spoken(voices)).any():
+            continue
+        tolerated = best.loss * (BASE_WORTHWHILE_GAIN if name == BASE else WORTHWHILE_GAIN)
+        if name == BASE and len(targets) < WEANING_COMMENTS:
+            continue
+        if (trial := _blend(head, rest, targets, biased)).loss <= best.loss + tolerated:
+            best, voices = trial, rest
     return best
 
 

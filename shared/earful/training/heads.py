@@ -1,12 +1,15 @@
 """Decides, head by head, between an organisation's own learners and the base model, and mixes the winners."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Final
 
 import numpy as np
+from msgspec.structs import replace
 
 from earful.arrays import Bools, Floats
 from earful.errors import Unusable
+from earful.models import linear
 from earful.models.bundle import Bundle, Member
 from earful.models.model import Model
 from earful.models.outputs import HEADS, Head, Outputs, probabilities
@@ -17,6 +20,8 @@ from earful.training.examples import Examples, Learned
 # Until it has this many labels, an organisation that uses the base's names may yet use the rest of them.
 SETTLED_LABELS: Final = 100
 IMITATING_COMMENTS: Final = 2_000
+IMITATED_SHARE: Final = 0.002
+LEAST_LONG_TOKENS: Final = 150
 GENOME: Final = "evolve"
 
 
@@ -31,13 +36,12 @@ class Mixture:
     held_out: Floats  # (comments, outputs)
     validated: Bools  # (comments,)
     heads: dict[Head, dict[str, Any]] = field(default_factory=dict)
+    long_tokens: int | None = None
 
     def share(self) -> None:
         """Declares that the parts hold no organisation's data."""
         self.parts = [part.as_shared() for part in self.parts]
-        self.members = [
-            Member(part.digest, it.columns, it.weights) for it, part in zip(self.members, self.parts, strict=True)
-        ]
+        self.members = [replace(it, part=part.digest) for it, part in zip(self.members, self.parts, strict=True)]
 
     def owns(self, head: Head) -> bool:
         return bool(self.heads[head]["source"] == "own")
@@ -85,12 +89,25 @@ def mix(examples: Examples, learned: dict[str, Learned], base: Bundle | None, *,
             mixture.parts.append(it.part)
             mixture.held_out += weights[name] * final.moved(it.held_out, examples.outputs)
             mixture.validated &= it.validated
+    own = len(mixture.members)
     if base and base_logits is not None:
         mixture.held_out += weights[BASE] * final.moved(base_logits, base.outputs)
         only_for_topics = "topics" not in blends and not weights[BASE][: final.heads["topics"].start].any()
         if not (only_for_topics and _imitate_topics(mixture, examples, learned)):
             _inherit(mixture, base, weights[BASE])
+    _limit_lengths(mixture, examples, own)
     return mixture
+
+
+def _limit_lengths(mixture: Mixture, examples: Examples, own: int) -> None:
+    """On comments far longer than those that validated them, the costly members leave their say to the linear one."""
+    members, weights = mixture.members, np.array([member.weights for member in mixture.members[:own]])
+    if own < 2 or mixture.parts[0].kind != linear.KIND or (weights.any(axis=0) & (weights[0] == 0)).any():
+        return
+    usual = np.quantile(np.diff(examples.signatures.offsets), 0.99)
+    mixture.long_tokens = max(LEAST_LONG_TOKENS, 2 * int(usual))
+    for place, member in enumerate(members[:own]):
+        members[place] = replace(member, long_weights=tuple((weights.sum(axis=0) * (place == 0)).tolist()))
 
 
 def _imitate_topics(mixture: Mixture, examples: Examples, learned: dict[str, Learned]) -> bool:
@@ -104,10 +121,18 @@ def _imitate_topics(mixture: Mixture, examples: Examples, learned: dict[str, Lea
     chosen = examples.organisation.described_topics()
     if chosen or not places or not mixture.outputs.topics or len(examples) < IMITATING_COMMENTS:
         return False
-    member, count = mixture.members[places[0]], len(mixture.outputs.topics)
-    part = mixture.parts[places[0]] = widens[member.part](probabilities("topics", mixture.held_out[:, span]))
-    columns = (*member.columns[: span.start], *range(len(examples.outputs), len(examples.outputs) + count))
-    mixture.members[places[0]] = Member(part.digest, columns, member.weights[: span.start] + (1.0,) * count)
+    member, chances = mixture.members[places[0]], probabilities("topics", mixture.held_out[:, span])
+    # Another trade's topics, which none of these comments has, cannot be learned from them and are left behind.
+    met = (chances >= 0.5).sum(axis=0) >= len(examples) * IMITATED_SHARE
+    part = mixture.parts[places[0]] = widens[member.part](chances[:, met])
+    mixture.outputs = Outputs(mixture.outputs.departments, tuple(compress(mixture.outputs.topics, met)))
+    kept = np.append(np.ones(span.start, np.bool_), met)
+    mixture.bias, mixture.held_out = mixture.bias[kept], mixture.held_out[:, kept]
+    count, first = len(mixture.outputs.topics), len(examples.outputs)
+    for place, it in enumerate(mixture.members):
+        columns, weight = (range(first, first + count), 1.0) if it is member else ((0,) * count, 0.0)
+        columns_, weights = (*it.columns[: span.start], *columns), it.weights[: span.start] + (weight,) * count
+        mixture.members[place] = Member(mixture.parts[place].digest, columns_, weights)
     mixture.heads["topics"]["imitated"] = True
     return True
 

@@ -10,8 +10,9 @@ import numpy as np
 from earful.errors import Unusable
 from earful.events import GLOBAL_ORG, Labelled
 from earful.models.bundle import SCORE_BINS, Baseline, Bundle, Manifest
-from earful.models.model import chances_of, opened
+from earful.models.chances import chances_of
 from earful.models.outputs import COMPLAINT
+from earful.models.panel import opened
 from earful.organisations import Method, Organisation
 from earful.quality import metrics
 from earful.training import evolve, fit, network
@@ -111,6 +112,7 @@ def _manifest(org: str, examples: Examples, judged: list[Judged], mixture: Mixtu
         topic_thresholds=tuple(thresholds.tolist()),
         review_threshold=threshold,
         route_questions=organisation.route_questions,
+        long_tokens=mixture.long_tokens,
         baseline=_baseline(examples, chances[fair, COMPLAINT]),
         record={
             "metrics": metrics.head_metrics(every, chances, every.moved(said, outputs), truth, known),
