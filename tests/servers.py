@@ -40,6 +40,23 @@ def start_kafka(children, folder, properties=None):
     return until_listening(child, port), f"{servers.LOOPBACK}:{port}"
 
 
+def start_kafka_cluster(children, folder, size=3):
+    """Gives each node's child by its id, and their addresses."""
+    ports = {node: (servers.free_port(), servers.free_port()) for node in range(1, size + 1)}
+    host, nodes = servers.LOOPBACK, {}
+    for node, (port, controller) in ports.items():
+        properties = {
+            "node.id": node,
+            "listeners": f"PLAINTEXT://{host}:{port},CONTROLLER://{host}:{controller}",
+            "controller.quorum.voters": ",".join(f"{voter}@{host}:{at}" for voter, (_, at) in ports.items()),
+            "offsets.topic.replication.factor": size,
+        }
+        nodes[node] = children.start(f"kafka-{node}", servers.kafka_command(folder / str(node), port, properties))
+    for node, child in nodes.items():
+        until_listening(child, ports[node][0])
+    return nodes, ",".join(f"{host}:{port}" for port, _ in ports.values())
+
+
 def start_redis(children, folder):
     """Gives the child and its URL."""
     port, password = servers.free_port(), os.urandom(8).hex()

@@ -1,7 +1,5 @@
 """How to run Apache Kafka and Redis on loopback, with their data in a folder."""
 
-import base64
-import os
 import socket
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -15,6 +13,7 @@ LOOPBACK = "127.0.0.1"
 PRIVATE_FILE_MODE = 0o600
 
 _PORT_ATTEMPTS = 20
+_CLUSTER_ID = "earful-local-cluster-A"
 
 # The quick compiler and the serial collector start sooner and leave a laptop's cores to the services.
 _JVM_OPTIONS = ("-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
@@ -89,7 +88,7 @@ def kafka_command(
     config = folder / "server.properties"
     write_whole(config, "".join(f"{key}={value}\n" for key, value in settings.items()).encode(), PRIVATE_FILE_MODE)
     if not (folder / "data" / "meta.properties").exists():
-        cluster = f"--cluster-id={base64.urlsafe_b64encode(os.urandom(16)).decode().rstrip('=')}"
+        cluster = f"--cluster-id={_CLUSTER_ID}"
         command = kafka_program("kafka.tools.StorageTool", "format", f"--config={config}", cluster, *format_options)
         formatted = subprocess.run(command, capture_output=True, text=True)
         if formatted.returncode:

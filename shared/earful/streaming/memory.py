@@ -15,7 +15,7 @@ def tune_for_batches() -> None:
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":
-        # By default each batch's buffers go back to the kernel, and faulting them in again costs more than filling them.
+        # By default a batch's buffers go back to the kernel, and faulting them in again costs more than filling them.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK_BYTES)
         mallopt(_M_TRIM_THRESHOLD, _KEPT_FREE_BYTES)

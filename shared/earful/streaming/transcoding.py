@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from earful.arrays import Bytes, Ints, Longs
-from earful.compiled import inline, kernel
+from earful.compiled import inline, kernel, lean_kernel
 
 MALFORMED = -1
 
@@ -55,7 +55,7 @@ def _put_tagged(out: Bytes, at: int, tag: int, number: int, width: int) -> int:
     return at + 1 + width
 
 
-@kernel
+@lean_kernel
 def _length(rows: Bytes, at: int) -> tuple[int, int]:
     """Of the MessagePack array, text or bytes at this place (-1 for nil), and where its content starts."""
     tag = _byte(rows[at])
@@ -95,7 +95,7 @@ def _put_varint(out: Bytes, at: int, number: int) -> int:
     return at + 1
 
 
-@kernel
+@lean_kernel
 def _varint(data: Bytes, at: int) -> tuple[int, int]:
     """The number and the place after it, which is past the end if the number is cut short."""
     zigzag = 0
@@ -109,7 +109,7 @@ def _varint(data: Bytes, at: int) -> tuple[int, int]:
     return 0, len(data) + 1
 
 
-@kernel
+@lean_kernel
 def _murmur2(data: Bytes, start: int, size: int) -> int:
     """The hash by which Kafka's Java producer chooses a key's partition."""
     mixed, tail = _MURMUR_SEED ^ size, start + size // 4 * 4
