@@ -11,22 +11,21 @@ from earful.arrays import Bytes, Ints
 TABLED_CODE_POINTS: Final = 0x20000
 
 # The classes up to DIGIT make up words.
-LOWER: Final = 0
-UPPER: Final = 1
-DIGIT: Final = 2
-SPACE: Final = 3
-IGNORED: Final = 4  # joiners, soft hyphens, emoji modifiers
-IDEOGRAPH: Final = 5  # a word by itself, since its script has no spaces
-MARK: Final = 6
+LETTER: Final = 0
+DIGIT: Final = 1
+SPACE: Final = 2
+IGNORED: Final = 3  # joiners, soft hyphens, emoji modifiers
+IDEOGRAPH: Final = 4  # a word by itself, since its script has no spaces
+MARK: Final = 5
 
 _LOOK_ALIKES = dict.fromkeys("’‘`´ʼ", "'") | dict.fromkeys("“”„«»", '"') | dict.fromkeys("‐‑‒–—―−", "-") | {"。": "."}
 
 
 def character_tables() -> tuple[Bytes, Ints]:
     """Each code point's class, and the code point that it folds to, which is never longer in UTF-8."""
-    characters = [chr(point) for point in range(TABLED_CODE_POINTS)]
-    classes = np.array([_class_of(character) for character in characters], np.uint8)
-    return classes, np.array([ord(_fold(character)) for character in characters], np.int32)
+    # The class is the folded character's, so that a word's kind follows from its letters: "³" is a digit as "3" is.
+    folded = [_fold(_fold(chr(point))) for point in range(TABLED_CODE_POINTS)]
+    return np.array(list(map(_class_of, folded)), np.uint8), np.array(list(map(ord, folded)), np.int32)
 
 
 def _class_of(character: str) -> int:
@@ -37,11 +36,11 @@ def _class_of(character: str) -> int:
         return SPACE
     if category == "Nd":
         return DIGIT
-    if category[0] not in "LM" or character in _LOOK_ALIKES:
+    if category[0] not in "LM":
         return MARK
     if "\u3040" <= character <= "\u9fff":
         return IDEOGRAPH
-    return UPPER if category == "Lu" else LOWER
+    return LETTER
 
 
 def _fold(character: str) -> str:

@@ -52,7 +52,8 @@ class Lexicon(NamedTuple):
 @cache
 def lexicon() -> Lexicon:
     trade_words = (files("earful") / "starter" / "words.txt").read_bytes()
-    recipe = hashlib.sha256(trade_words + Path(__file__).read_bytes()).hexdigest()[:16]
+    sources = [source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py"))]
+    recipe = hashlib.sha256(b"".join([trade_words, *sources])).hexdigest()[:16]
     path = cache_folder("lexicon") / f"{SIGNATURE_VERSION}-{recipe}.npz"
     if not path.exists():
         archive = io.BytesIO()

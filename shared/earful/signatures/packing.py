@@ -51,6 +51,8 @@ def unpack(value: bytes) -> Packed:
     try:
         record = _RECORDS.decode(value)
         comments = _COMMENTS.decode(record.comments)
+        if not all(0 <= row < len(comments) for row in record.traces):
+            raise ValueError
         if record.version != SIGNATURE_VERSION:
             return Packed(featurize(comments), record.oldest_ms, record.traces)
         arrays = [np.frombuffer(array, kind) for array, kind in zip(record.arrays, _TYPES, strict=True)]

@@ -7,7 +7,7 @@ import numpy as np
 from earful.arrays import Bytes, Ints
 from earful.compiled import inline, lean_kernel
 from earful.signatures.batch import BREAK, HANDLE, NUMBER, PLACEHOLDER, STOP, SYMBOL, UNKNOWN
-from earful.signatures.characters import DIGIT, IDEOGRAPH, IGNORED, LOWER, SPACE, TABLED_CODE_POINTS, UPPER
+from earful.signatures.characters import DIGIT, IDEOGRAPH, IGNORED, LETTER, SPACE, TABLED_CODE_POINTS
 from earful.signatures.eights import CASE_BITS, FIRST_BYTES, count_ones, leading_letters, load_eight, store_eight
 from earful.signatures.numbering import Table, next_start, number_word
 
@@ -68,14 +68,14 @@ def _spell_word(
     text: Bytes, at: int, end: int, classes: Bytes, folds: Ints, letters: Bytes, start: int, out: int, kind: int
 ) -> tuple[int, int, int]:
     """Carry on a word through any script, digits ("3:45") and apostrophes. Gives the new `at`, `out` and `kind`."""
-    previous = LOWER
+    previous = LETTER
     while at < end and out - start < MAX_WORD_BYTES - 3:
         point, after = _decode(text, at)
         group, point = classes[point], folds[point]
         if group > DIGIT and group != IGNORED:
             following = _class_at(text, after, end, classes)
             within_number = previous == DIGIT and following == DIGIT and point in (_DOT, _COMMA, _COLON)
-            within_word = (point == _APOSTROPHE and following <= UPPER) or (point == _UNDERSCORE and kind == HANDLE)
+            within_word = (point == _APOSTROPHE and following == LETTER) or (point == _UNDERSCORE and kind == HANDLE)
             if not (within_number or within_word):
                 break
         if group != IGNORED:
