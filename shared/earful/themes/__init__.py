@@ -1,0 +1,1 @@
+"""What comments are about, and where complaints gather."""
