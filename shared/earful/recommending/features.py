@@ -15,7 +15,7 @@ from earful.recommending.query import query_of
 # Raise it whenever a term, a query or a feature changes its meaning: older rankers are then refused.
 FEATURES_VERSION: Final = 2
 FEATURES: Final = (*MATCHES, *LIKENESSES)
-SEARCHED_CANDIDATES: Final = 30
+SEARCHED_CANDIDATES: Final = 24
 PRECEDENT_CANDIDATES: Final = 8
 # Sums are measured against the best candidate's, so that long and short cases share weights. These are added to the
 # best first, so that a faint match stays faint.

@@ -33,13 +33,13 @@ class Glossary(NamedTuple):
 
 
 @inline
-def slot_of(slots: Terms, term: int) -> int:
+def slot_of(slots: Terms, term: np.uint32) -> np.uint32:
     """Where a term is, or else the empty slot where it would be. The table's size is a power of two."""
-    mask = len(slots) - 1
-    slot = (np.int64(term) >> 1) & mask
+    mask = np.uint32(len(slots) - 1)
+    slot = np.uint32(term >> 1) & mask
     while slots[slot] != GAP and slots[slot] != term:
-        slot = (slot + 1) & mask
-    return int(slot)
+        slot = np.uint32(slot + 1) & mask
+    return slot
 
 
 @kernel

@@ -20,6 +20,9 @@ MAX_BODY_TERMS: Final = 20_000
 MAX_TITLE_TERMS: Final = 40
 TITLE_REPEATS: Final = 3
 FIELDS: Final = 5
+FEW_ARTICLES: Final = 48
+# A term that all of a handful of articles hold may still be rare, so they count as this many more.
+PRIOR_ARTICLES: Final = 6
 
 # The least that tantivy accepts is 15 MB. It is held only during an update.
 _WRITER_BYTES: Final = 64_000_000
@@ -68,6 +71,7 @@ class Frequencies(NamedTuple):
 
     slots: Terms  # a hash table of the terms
     counts: Ints  # (slots,)
+    inverses: Floats  # (slots,) inverse document frequencies. A term that no article holds counts as held by one
     articles: int
     total_terms: int
 
@@ -79,7 +83,9 @@ class Frequencies(NamedTuple):
         slots, places = tabulated(terms)
         growth = sum(len(entry.terms) for entry in added) - sum(len(entry.terms) for entry in removed)
         articles = self.articles + len(added) - len(removed)
-        return Frequencies(slots, np.r_[0, counts].astype(np.int32)[places], articles, self.total_terms + growth)
+        counted = np.r_[0, counts].astype(np.int32)[places]
+        inverses = np.log((articles + PRIOR_ARTICLES) / (np.maximum(counted, 1) + 0.5), dtype=np.float32)
+        return Frequencies(slots, counted, inverses, articles, self.total_terms + growth)
 
 
 @kernel
@@ -104,8 +110,8 @@ class Edition:
         return self.entries.get(self.numbers.get(article_id, -1))
 
     def search(self, terms: Terms, boosts: Floats, limit: int) -> list[Entry]:
-        """The best articles by BM25. A knowledge base no larger than `limit` is given whole."""
-        if len(self) <= limit:
+        """The best articles by BM25. A small knowledge base is given whole."""
+        if len(self) <= max(limit, FEW_ARTICLES):
             return list(self.entries.values())
         schema, query = _schema(), tantivy.Query
         clauses = [
@@ -124,7 +130,7 @@ class KnowledgeBase:
         self._index = tantivy.Index(_schema())
         self._index.config_reader("manual")
         self._last_number = 0
-        nothing = Frequencies(np.zeros(1, np.uint32), np.zeros(1, np.int32), 0, 0)
+        nothing = Frequencies(np.zeros(1, np.uint32), np.zeros(1, np.int32), np.zeros(1, np.float32), 0, 0)
         self.edition = Edition({}, {}, nothing, self._index.searcher())
         self.update({article.id: Entry.of(article) for article in articles})
 

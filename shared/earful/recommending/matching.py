@@ -8,7 +8,7 @@ import numpy as np
 from earful.arrays import Floats, Ints
 from earful.compiled import kernel
 from earful.recommending.glossary import Glossary, cosine, pool, rows_of, slot_of
-from earful.recommending.knowledge import FIELDS, TITLE_REPEATS, Entry, Frequencies, holding
+from earful.recommending.knowledge import FIELDS, TITLE_REPEATS, Entry, Frequencies
 from earful.recommending.query import Query, importances
 from earful.recommending.terms import ENTITY, GAP, Terms
 
@@ -113,16 +113,22 @@ def _match(query: Query, fields: Terms, count: int, frequencies: Frequencies, gl
 @kernel
 def _scan(query: Query, terms: Terms, repeats: int, uses: Floats, related: Floats, room: _Hits) -> _Hits:
     """Count the uses of each term and of its relatives. The hits last until the next scan."""
-    slots, places, own, count = query.slots, query.places, len(query.terms), 0
+    slots, places, own, (positions, found) = query.slots, query.places, len(query.terms), room
+    # Most terms fall on an empty slot. Sieving those out takes no branch, and so none is guessed wrong.
+    mask, sieved, count = np.uint32(len(slots) - 1), np.uint64(0), 0
     for position in range(len(terms)):
+        positions[sieved] = position
+        sieved += np.uint64(slots[np.uint32(terms[position] >> 1) & mask] != GAP)
+    for at in range(sieved):
+        position = positions[at]
         place = places[slot_of(slots, terms[position])] - 1
         if place >= own:
             related[query.owners[place]] += repeats * query.kinships[place] ** 2
         elif place >= 0:
             uses[place] += repeats
-            room.positions[count], room.terms[count] = position, place
+            positions[count], found[count] = position, place
             count += 1
-    return _Hits(room.positions[:count], room.terms[:count])
+    return _Hits(positions[:count], found[:count])
 
 
 @kernel
@@ -147,17 +153,19 @@ def _phrases(query: Query, hits: _Hits) -> tuple[float, float]:
 @kernel
 def _best_window(weights: Floats, hits: _Hits, width: int, context: Floats) -> tuple[float, int]:
     """The most weight that lies within `width` terms, and where. The terms in `context` are taken as said."""
-    inside, first, middle = context.astype(np.int32), 0, 0
+    inside, (positions, terms), first, middle = context.astype(np.int32), hits, np.uint32(0), 0
     best = weight = float((weights * context).sum())
-    for at in range(len(hits.terms)):
-        while hits.positions[at] - hits.positions[first] >= width:
-            inside[hits.terms[first]] -= 1
-            weight -= weights[hits.terms[first]] * (inside[hits.terms[first]] == 0)
-            first += 1
-        weight += weights[hits.terms[at]] * (inside[hits.terms[at]] == 0)
-        inside[hits.terms[at]] += 1
+    for at in range(len(terms)):
+        while positions[at] - positions[first] >= width:
+            leaving = np.uint32(terms[first])
+            inside[leaving] -= 1
+            weight -= weights[leaving] * (inside[leaving] == 0)
+            first = np.uint32(first + 1)
+        entering = np.uint32(terms[at])
+        weight += weights[entering] * (inside[entering] == 0)
+        inside[entering] += 1
         if weight > best + 1e-5:
-            best, middle = weight, (hits.positions[first] + hits.positions[at]) // 2
+            best, middle = weight, (positions[first] + positions[at]) // 2
     return best, middle
 
 
@@ -181,7 +189,7 @@ def _match_title(
 ) -> tuple[float, float, float, float]:
     """`near_title`, `title_covered`, `title_near` and `no_other_entity`."""
     vectors, rows = glossary.vectors, rows_of(glossary, title)
-    weights = importances(frequencies, holding(frequencies, title), glossary.rarities[rows])
+    weights = importances(frequencies, glossary, title, rows)
     total, has_entity = weights.sum() + 1e-6, (query.terms & ENTITY).any()
     nearest = np.zeros(len(query.terms), np.float32)
     covered = approached = clashing = 0.0
@@ -206,7 +214,7 @@ def _meaning(
     """The cosine between one of the query's meanings and that of a title with some of its text."""
     terms = np.concatenate((title, text))
     rows, meaning = rows_of(glossary, terms), np.empty((1, glossary.vectors.shape[1]), np.int8)
-    weights = importances(frequencies, holding(frequencies, terms), glossary.rarities[rows])
+    weights = importances(frequencies, glossary, terms, rows)
     weights[: len(title)] *= TITLE_REPEATS
     pool(glossary.vectors, rows, weights, meaning, 0)
     return cosine(query.meanings, which, meaning, 0)

@@ -17,8 +17,6 @@ SEARCHED_RELATIVES: Final = 8
 HINT_BOOST: Final = 0.2
 RELATIVE_BOOST: Final = 0.6
 SUBJECT_REPEATS: Final = 1
-# A term that all of a handful of articles hold may still be rare, so they count as this many more.
-PRIOR_ARTICLES: Final = 5
 
 
 class Query(NamedTuple):
@@ -46,11 +44,11 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
         if not holding(frequencies, np.array([written], np.uint32))[0]:
             sequence[sequence == written] = meant
     terms, uses, in_subject = _distinct(sequence, case.subject_terms)
-    rows, held = rows_of(glossary, terms), holding(frequencies, terms)
-    importance = importances(frequencies, held, glossary.rarities[rows])
+    rows, held = rows_of(glossary, terms), holding(frequencies, terms) > 0
+    importance = importances(frequencies, glossary, terms, rows)
     emphasis = 1 + np.log(uses + SUBJECT_REPEATS * in_subject)
     # Of a very long case, keep first the terms that some article holds.
-    kept = np.argsort(-importance * emphasis * (1 + (held > 0)), kind="stable")[:MAX_TERMS]
+    kept = (-importance * emphasis * (1 + held)).argsort(kind="stable")[:MAX_TERMS]
     terms, rows, held, emphasis, importance = terms[kept], rows[kept], held[kept], emphasis[kept], importance[kept]
     weights, subject_weights = _unit(importance * emphasis), _unit(importance * in_subject[kept])
 
@@ -59,15 +57,15 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
     pool(glossary.vectors, rows, subject_weights, meanings, 1)
 
     relatives, kinships = glossary.relatives[rows].ravel(), glossary.kinships[rows].ravel()
-    usable = np.flatnonzero(holding(frequencies, relatives))
+    usable = holding(frequencies, relatives).nonzero()[0]
     owners = usable // max(glossary.relatives.shape[1], 1)
-    order = np.argsort(-kinships[usable] * weights[owners], kind="stable")
+    order = (-kinships[usable] * weights[owners]).argsort(kind="stable")
     relatives, kinships, owners = relatives[usable[order]], kinships[usable[order]], owners[order]
     slots, places = tabulated(np.concatenate((terms, relatives)))
 
     # The search library multiplies each boost by its own measure of rarity.
     boosts = emphasis * np.sqrt(glossary.rarities[rows])
-    key = np.flatnonzero(held)[:SEARCHED_TERMS]
+    key = held.nonzero()[0][:SEARCHED_TERMS]
     return Query(
         terms,
         weights,
@@ -87,15 +85,18 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
                 np.full(len(case.hints), HINT_BOOST, np.float32),
             )
         ),
-        float(weights**2 @ (held > 0)),
+        float(weights**2 @ held),
     )
 
 
 @kernel
-def importances(frequencies: Frequencies, held: Ints, rarities: Floats) -> Floats:
+def importances(frequencies: Frequencies, glossary: Glossary, terms: Terms, rows: Ints) -> Floats:
     """Inverse document frequency, lowered for everyday words, which cases use far more than articles do."""
-    articles = frequencies.articles + PRIOR_ARTICLES + 1
-    return np.asarray(np.log(articles / (np.maximum(held, 1) + 0.5)) * np.sqrt(rarities), np.float32)
+    slots, inverses, rarities = frequencies.slots, frequencies.inverses, glossary.rarities
+    found = np.empty(len(terms), np.float32)
+    for at in range(len(terms)):
+        found[at] = inverses[slot_of(slots, terms[at])] * np.sqrt(rarities[rows[at]])
+    return found
 
 
 def _unit(weights: Floats) -> Floats:

@@ -68,7 +68,8 @@ def ranking_of(candidates: Candidates, weights: Weights, threshold: float) -> Ra
     answered = (1 + math.tanh(float(np.dot(signs, weights.signs)) / 2)) / 2
     order = np.argsort(-shares, kind="stable")
     entries = [candidates.entries[row] for row in order.tolist()]
-    return Ranking(entries, shares[order] * answered, answered >= threshold)
+    matches_at_all = bool(candidates.features[order[0]].any())
+    return Ranking(entries, shares[order] * answered, matches_at_all and answered >= threshold)
 
 
 def ranker_part(weights: Weights, precedents: Precedents, glossary: Part, *, shared: bool = False) -> Part:

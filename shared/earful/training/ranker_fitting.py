@@ -34,39 +34,40 @@ class Exercise:
     fold: int
 
     @cached_property
-    def allowed(self) -> Bools:
-        """The candidates that may be the answer: those that helped, or else any that was not dismissed."""
-        helped, dismissed = self.lesson.helped, self.lesson.dismissed
-        names = (entry.id for entry in self.candidates.entries)
-        return np.array([name in helped if helped else name not in dismissed for name in names], bool)
+    def helped(self) -> Bools:
+        return np.array([entry.id in self.lesson.helped for entry in self.candidates.entries], bool)
 
 
 class _Choices(NamedTuple):
-    """The exercises that prefer some candidates to others, end to end."""
+    """The exercises that prefer some candidates to others, end to end.
+
+    A case with nothing but dismissals is not among them. People dismiss what was ranked first, so it would teach that
+    a good match is a bad sign. It counts as a precedent against those articles.
+    """
 
     features: Numbers
-    allowed: Bools
+    helped: Bools
     owners: NDArray[np.intp]
     starts: NDArray[np.intp]
 
     @classmethod
     def of(cls, exercises: Sequence[Exercise], width: int) -> "_Choices":
-        telling = [one for one in exercises if one.allowed.any() and not one.allowed.all()]
-        sizes = np.array([len(one.allowed) for one in telling], np.intp)
+        telling = [one for one in exercises if one.helped.any() and not one.helped.all()]
+        sizes = np.array([len(one.helped) for one in telling], np.intp)
         return cls(
             np.concatenate([np.empty((0, width)), *(one.candidates.features for one in telling)]),
-            np.concatenate([np.empty(0, bool), *(one.allowed for one in telling)]),
+            np.concatenate([np.empty(0, bool), *(one.helped for one in telling)]),
             np.repeat(np.arange(len(sizes)), sizes),
             np.cumsum(sizes) - sizes,
         )
 
     def loss(self, weights: Numbers) -> tuple[float, Numbers]:
-        """The surprise that the answer is among the allowed, and its gradient."""
+        """The surprise that the answer is among those that helped, and its gradient."""
         scores = self.features @ weights
         odds = np.exp(np.maximum(scores - np.maximum.reduceat(scores, self.starts)[self.owners], -200))
-        every, allowed = np.add.reduceat(odds, self.starts), np.add.reduceat(odds * self.allowed, self.starts)
-        slopes = odds / every[self.owners] - odds * self.allowed / allowed[self.owners]
-        return float(np.log(every / allowed).sum()), slopes @ self.features
+        every, helped = np.add.reduceat(odds, self.starts), np.add.reduceat(odds * self.helped, self.starts)
+        slopes = odds / every[self.owners] - odds * self.helped / helped[self.owners]
+        return float(np.log(every / helped).sum()), slopes @ self.features
 
 
 def cross_validated(exercises: Sequence[Exercise], start: Weights, threshold: float) -> tuple[Weights, list[Ranking]]:
@@ -88,9 +89,9 @@ def cross_validated(exercises: Sequence[Exercise], start: Weights, threshold: fl
 def fitted(exercises: Sequence[Exercise], start: Weights, firmness: float) -> Weights:
     features = _nearest(_Choices.of(exercises, len(start.features)).loss, start.features, firmness).tolist()
     judged = [one for one in exercises if one.lesson.answered is not None and one.candidates.entries]
-    answered = [bool(one.lesson.answered and one.allowed.any()) for one in judged]
+    answered = [bool(one.helped.any()) for one in judged]
     lacking = (UNANSWERED_SHARE * len(judged) - answered.count(False)) / (1 - UNANSWERED_SHARE)
-    robbed = [_without_answer(one) for one in judged if lacking > 0 and one.lesson.answered and not one.allowed.all()]
+    robbed = [_without_answer(one) for one in judged if lacking > 0 and one.lesson.answered and not one.helped.all()]
     every = [*(one.candidates for one in judged), *robbed]
     signs = np.array([shares_and_signs(one, features)[1] for one in every]).reshape(-1, len(start.signs))
     truths = np.array(answered + [False] * len(robbed))
@@ -105,7 +106,7 @@ def fitted(exercises: Sequence[Exercise], start: Weights, firmness: float) -> We
 
 def _without_answer(exercise: Exercise) -> Candidates:
     entries, features, covered, known = exercise.candidates
-    rest = ~exercise.allowed
+    rest = ~exercise.helped
     return Candidates(list(compress(entries, rest)), features[rest], covered[rest], known)
 
 
