@@ -169,9 +169,11 @@ class Bundle:
     def from_bytes(cls, content: bytes) -> "Bundle":
         return cls.join(content, lambda digest: None)
 
-    def save(self, path: Path | str) -> None:
+    def save(self, path: Path | str, beside: "Bundle | None" = None) -> None:
+        """The shared parts of `beside` are left out, and that bundle must then be in memory when this one is loaded."""
+        left_out = {part.digest for part in beside.parts if part.shared} if beside else set()
         try:
-            write_whole(Path(path), self.to_bytes())
+            write_whole(Path(path), self._pack(part for part in self.parts if part.digest not in left_out))
         except OSError as error:
             raise Unusable(f"{path}: {error.strerror}") from None
 

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import subprocess
 import sys
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Final
 
@@ -20,18 +20,11 @@ log = logging.getLogger(__name__)
 
 # What a built model depends on. A change to any of it builds the model afresh.
 _RECIPE: Final = ("starter/**/*.*", "signatures/*.py", "models/*.py", "training/*.py", "recommending/*.py")
+_REMEMBERED_BUNDLES: Final = 256
 
 
 class DefaultsSettings(msgspec.Struct, frozen=True):
     global_model: str | None = None
-
-
-class Order(msgspec.Struct, frozen=True):
-    """What the process that builds a model is asked for."""
-
-    path: str
-    org: str
-    organisation: Organisation
 
 
 def default_bundle(org: str | None = None, organisation: Organisation | None = None) -> Bundle:
@@ -51,13 +44,13 @@ def default_bundle(org: str | None = None, organisation: Organisation | None = N
         route_questions=organisation.route_questions,
     )
     key = hashlib.sha256(msgspec.json.encode([_recipe(), base.name, org, described])).hexdigest()[:16]
-    return _built(cache_folder("models") / f"{org}-{key}.bundle", str(org), described)
+    return _built(cache_folder("models") / f"{org}-{key}.bundle", str(org), msgspec.json.encode(described))
 
 
 @cache
 def _global_bundle(path: str | None, folder: Path) -> Bundle:
     if path is None:
-        return _built(folder / f"{GLOBAL_ORG}-{_recipe()}.bundle", GLOBAL_ORG, Organisation())
+        return _built(folder / f"{GLOBAL_ORG}-{_recipe()}.bundle", GLOBAL_ORG, b"{}")
     try:
         bundle = Bundle.load(path)
     except Unusable as error:
@@ -69,7 +62,7 @@ def _global_bundle(path: str | None, folder: Path) -> Bundle:
 
 @cache
 def _recipe() -> str:
-    return "dev2"
+    return "dev3"
     digest, package = hashlib.sha256(), Path(__file__).parents[1]
     for pattern in _RECIPE:
         for path in sorted(package.glob(pattern)):
@@ -77,14 +70,14 @@ def _recipe() -> str:
     return digest.hexdigest()[:16]
 
 
-def _built(path: Path, org: str, organisation: Organisation) -> Bundle:
+@lru_cache(_REMEMBERED_BUNDLES)
+def _built(path: Path, org: str, organisation: bytes) -> Bundle:
     try:
         return Bundle.load(path)
     except Unusable:
         log.info("Building the starting model for %s. This happens once.", org)
-    order = msgspec.json.encode(Order(str(path), org, organisation))
     # The builder's stdout must not reach ours, which carries a command's results.
-    builder = [sys.executable, "-P", "-m", "earful.training.starter"]
-    if subprocess.run(builder, input=order, stdout=subprocess.DEVNULL, check=False).returncode:
+    builder = [sys.executable, "-P", "-m", "earful.training.starter", str(path), org]
+    if subprocess.run(builder, input=organisation, stdout=subprocess.DEVNULL, check=False).returncode:
         raise Unavailable(f"the starting model for {org} could not be built")
     return Bundle.load(path)

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from typing import Any, Final, NamedTuple
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from earful.signatures.batch import Signatures
 _ANY_LENGTH: Final = 2**30
 
 _open_parts: WeakValueDictionary[str, Any] = WeakValueDictionary()
+# Models that inherit from the global one come and go, and its tables take a while to build.
+_kept_open: WeakKeyDictionary[Part, Any] = WeakKeyDictionary()
 
 
 class _Member(NamedTuple):
@@ -37,6 +39,8 @@ def opened(part: Part) -> Any:
         except (ModuleNotFoundError, KeyError) as error:
             raise Unusable(f"this Earful cannot read the bundle's {part.kind!r} part") from error
         _open_parts[part.digest] = scorer
+    if part.shared:
+        _kept_open[part] = scorer
     return scorer
 
 

@@ -15,9 +15,10 @@ SENTENCES_TOKENS: Final = 24
 MOST_TOKENS: Final = 64
 # The likeliest of several passages looks more like a complaint than it is, and the more so the more there are. People
 # save a complaint for the end, so a passage with little but a farewell after it needs only this margin, in logits.
-CLOSING_MARGIN = 1.0
-CLOSING_TOKENS = 24
-SLOPE = 1.0
+CLOSING_MARGIN: Final = 1.0
+CLOSING_TOKENS: Final = 16
+# Any other needs this much more for each doubling of the passages.
+MARGIN_A_DOUBLING: Final = 1.0
 
 
 def passages(signatures: Signatures, rows: Longs) -> tuple[Signatures, Ints, Floats]:
@@ -33,9 +34,7 @@ def passages(signatures: Signatures, rows: Longs) -> tuple[Signatures, Ints, Flo
     comments = list(map(whole.comments.__getitem__, owners.tolist()))
     cut = Signatures(comments, whole.words, whole.written, whole.corrected, offsets, sizes, distinct)
     closing = whole.offsets[owners + 1] - offsets[1:] < CLOSING_TOKENS
-    margins = np.where(closing, CLOSING_MARGIN, CLOSING_MARGIN + np.log(counts - 0.0)[owners] * SLOPE).astype(
-        np.float32
-    )
+    margins = (CLOSING_MARGIN + ~closing * MARGIN_A_DOUBLING * np.log2(counts)[owners]).astype(np.float32)
     return cut, np.append(0, np.cumsum(counts)).astype(np.int32), margins
 
 

@@ -40,7 +40,7 @@ class Recognised:
 
 
 class Scorer:
-    """The part's `keys` start with the `repeated` words, which several comments used. Up to `trusted` are understood."""
+    """The part's `keys` are commonest first. The first `repeated` stay as written, and `trusted` are understood."""
 
     def __init__(self, part: Part) -> None:
         self._index = index_of(part.arrays["keys"])

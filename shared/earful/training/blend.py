@@ -11,16 +11,19 @@ from earful.models.bundle import Bundle, Member
 from earful.models.outputs import Head, Outputs, log_losses, probabilities
 
 # How far a weight and a bias are expected to lie from where they start. Few labels move them little.
-WEIGHT_SPREAD = 0.5
-BIAS_SPREAD = 0.4
-UNHEARD_BIAS_SPREAD = 1.0
+WEIGHT_SPREAD: Final = 0.5
+BIAS_SPREAD: Final = 0.4
+UNHEARD_BIAS_SPREAD: Final = 1.0
 # A voice costs time on every comment scored, so it must take this share off the loss.
-WORTHWHILE_GAIN = 0.005
+WORTHWHILE_GAIN: Final = 0.005
 # The base is a whole second model. It is kept without question until this many comments can show that it is not needed.
 BASE_WORTHWHILE_GAIN: Final = 0.04
 WEANING_COMMENTS: Final = 300
-# Nats by which a blend must beat a simpler account of the labels before it is believed.
-EVIDENCE_NATS = 2.0
+# Nats by which a blend must beat the base before it is believed.
+EVIDENCE_NATS: Final = 2.0
+# Cross-validation widens what chance can do, so the bar for skill rises as soon as there are labels enough to clear it.
+SKILL_STANDARD_ERRORS: Final = (3.5, 6.0)
+SKILL_COMMENTS: Final = (0, 350)
 MAX_COMMENTS: Final = 20_000
 
 BASE: Final = "base"
@@ -72,13 +75,15 @@ def best_blend(head: Head, voices: dict[str, Voice], targets: Floats, *, biased:
     return best
 
 
-def has_skill(head: Head, blend: Blend, targets: Floats) -> bool:
-    """Whether the blend knows more than how common each label is. On shuffled labels it does not."""
-    targets = targets[:MAX_COMMENTS]
-    shares = (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
-    logits = np.log(shares if head == "department" else shares / (1 - shares))
-    # The shares were counted on these very comments, which flatters them by half a nat each.
-    return blend.loss + EVIDENCE_NATS < float(log_losses(head, logits, targets).sum()) + len(shares) / 2
+def has_skill(head: Head, blend: Blend, voices: dict[str, Voice], targets: Floats) -> bool:
+    """Whether the blend's scores go with the labels far more than they would if the labels were shuffled."""
+    logits = np.sum([weights * voices[name].logits for name, weights in blend.weights.items()], axis=0)
+    if head == "department":
+        logits -= logits.mean(axis=1, keepdims=True)
+    scores, labels = logits - logits.mean(axis=0, dtype=float), targets - targets.mean(axis=0, dtype=float)
+    variance_if_shuffled = ((scores.T @ scores) * (labels.T @ labels)).sum() / max(len(labels) - 1, 1)
+    bar = np.interp(len(labels), SKILL_COMMENTS, SKILL_STANDARD_ERRORS)
+    return bool((scores * labels).sum() > bar * np.sqrt(variance_if_shuffled + 1e-9))
 
 
 def beats(head: Head, blend: Blend, base: Voice, targets: Floats) -> bool:

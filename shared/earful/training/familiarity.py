@@ -11,7 +11,10 @@ from earful.signatures.batch import UNKNOWN, Signatures
 
 # A word that this many comments use is understood, even if no dictionary has it.
 TRUSTED_COMMENTS: Final = 3
-FAMILIAR_SHARE = 0.6
+# One that this many use is the organisation's own, and no slip: it is read as written.
+OWN_COMMENTS: Final = 5
+# A comment is familiar if this share of its letters are in words that are understood.
+FAMILIAR_SHARE: Final = 0.6
 MAX_WORDS: Final = 200_000
 
 
@@ -22,5 +25,7 @@ def vocabulary_part(signatures: Signatures) -> Part:
         counts[used] = np.maximum(counts[used], np.bincount(places, minlength=len(used) + 1)[1:])
     counts[words.kinds > UNKNOWN] = 0
     commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_WORDS)]
-    meta = {"trusted": int((counts[commonest] >= TRUSTED_COMMENTS).sum()), "familiar_share": FAMILIAR_SHARE}
-    return Part(KIND, meta | {"repeated": 0}, {"keys": words.hashes[commonest]})
+    own, trusted = (int((counts[commonest] >= least).sum()) for least in (OWN_COMMENTS, TRUSTED_COMMENTS))
+    return Part(
+        KIND, {"repeated": own, "trusted": trusted, "familiar_share": FAMILIAR_SHARE}, {"keys": words.hashes[commonest]}
+    )

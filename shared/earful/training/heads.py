@@ -18,7 +18,7 @@ from earful.training.blend import BASE, Blend, Voice, beats, best_blend, has_ski
 from earful.training.examples import Examples, Learned
 
 # Until it has this many labels, an organisation that uses the base's names may yet use the rest of them.
-SETTLED_LABELS: Final = 100
+SETTLED_LABELS: Final = 40
 IMITATING_COMMENTS: Final = 2_000
 IMITATED_SHARE: Final = 0.002
 LEAST_LONG_TOKENS: Final = 150
@@ -124,7 +124,7 @@ def _imitate_topics(mixture: Mixture, examples: Examples, learned: dict[str, Lea
     member, chances = mixture.members[places[0]], probabilities("topics", mixture.held_out[:, span])
     # Another trade's topics, which none of these comments has, cannot be learned from them and are left behind.
     met = (chances >= 0.5).sum(axis=0) >= len(examples) * IMITATED_SHARE
-    part = mixture.parts[places[0]] = widens[member.part](chances[:, met])
+    mixture.parts[places[0]] = widens[member.part](chances[:, met])
     mixture.outputs = Outputs(mixture.outputs.departments, tuple(compress(mixture.outputs.topics, met)))
     kept = np.append(np.ones(span.start, np.bool_), met)
     mixture.bias, mixture.held_out = mixture.bias[kept], mixture.held_out[:, kept]
@@ -156,9 +156,10 @@ def _candidates(examples: Examples, base: Bundle | None) -> Outputs:
         "topics": organisation.described_topics(),
     }
     for head, names in described.items():
-        used, theirs = examples.outputs.classes(head), base.outputs.classes(head)
-        labels = examples.known[:, examples.outputs.heads[head]].any(axis=1).sum()
-        unsettled = not names and labels < SETTLED_LABELS and set(used) <= set(theirs)
+        span, theirs = examples.outputs.heads[head], base.outputs.classes(head)
+        uses = dict(zip(examples.outputs.classes(head), examples.targets[:, span].sum(axis=0), strict=True))
+        familiar, every = sum(uses.get(name, 0) for name in theirs), sum(uses.values())
+        unsettled = not names and every < SETTLED_LABELS and 3 * familiar >= every
         kept.append(tuple(name for name in theirs if unsettled or name in names))
     return examples.outputs.joined(Outputs(*kept))
 
@@ -188,7 +189,7 @@ def _choose(
         return None, {"source": None, "why": "too few labels to validate"}
     # The genome's own bias stands: calibration only scales it.
     blend = best_blend(head, {name: heard[name] for name in names}, targets, biased=GENOME not in names)
-    skilled = has_skill(head, blend, targets)
+    skilled = has_skill(head, blend, heard, targets)
     if base and not skilled and (proven_only or base.speaks.all()):
         return None, {"source": None, "why": "no better than guessing", "skilled": False}
     if base and base.speaks.all() and not beats(head, blend, base, targets):

@@ -3,7 +3,6 @@
 import fcntl
 import sys
 from contextlib import suppress
-from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,8 +11,9 @@ import msgspec
 from earful.errors import Unusable
 from earful.events import GLOBAL_ORG, Comment, Feedback, Labelled
 from earful.models.bundle import Bundle
-from earful.models.defaults import Order, default_bundle
+from earful.models.defaults import default_bundle
 from earful.organisations import Organisation, shipped_descriptions
+from earful.training.ranker import with_global_ranker
 from earful.training.train import train
 
 
@@ -28,35 +28,27 @@ def starter_corpus() -> list[Labelled]:
     return labelled
 
 
-def _optional(module: str, name: str):  # type: ignore[no-untyped-def]
-    try:
-        return getattr(import_module(f"earful.training.{module}"), name, None)
-    except ModuleNotFoundError:
-        return None
-
-
 def global_bundle() -> Bundle:
-    if made_otherwise := _optional("cold_start", "global_bundle"):
-        bundle: Bundle = made_otherwise()
-    else:
-        organisation = Organisation(departments=shipped_descriptions("departments"))
-        bundle = train(starter_corpus(), GLOBAL_ORG, organisation, "auto", None)
-    return (_optional("ranker", "with_global_ranker") or (lambda it: it))(bundle)
+    organisation = Organisation(departments=shipped_descriptions("departments"))
+    return with_global_ranker(train(starter_corpus(), GLOBAL_ORG, organisation, "auto", None))
 
 
-def build(order: Order) -> None:
+def build(path: str, org: str, organisation: Organisation) -> None:
     """Of several processes that want the same model, one builds it and the others wait."""
-    with Path(f"{order.path}.lock").open("w") as lock:
+    base = None if org == GLOBAL_ORG else default_bundle()
+    with Path(f"{path}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with suppress(Unusable):
-            Bundle.load(order.path)
+            Bundle.load(path)
             return
-        if order.org == GLOBAL_ORG:
-            global_bundle().save(order.path)
+        if base is None:
+            global_bundle().save(path)
         else:
-            cold_start = _optional("cold_start", "cold_start") or (lambda base, org, organisation: base)
-            cold_start(default_bundle(), order.org, order.organisation).save(order.path)
+            # It reads the starter corpus from this module.
+            from earful.training.cold_start import cold_start
+
+            cold_start(base, org, organisation).save(path, beside=base)
 
 
 if __name__ == "__main__":
-    build(msgspec.json.decode(sys.stdin.buffer.read(), type=Order))
+    build(sys.argv[1], sys.argv[2], msgspec.json.decode(sys.stdin.buffer.read(), type=Organisation))

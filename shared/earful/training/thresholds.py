@@ -10,7 +10,7 @@ from earful.arrays import Bools, Floats
 LEAST_CONFIDENCE: Final = 0.25
 # Beside the held-out outcomes, the calibrated scores count as this many comments. It steadies a small sample.
 PRIOR_COMMENTS: Final = 50
-PRIOR_POSITIVES = 100
+PRIOR_POSITIVES: Final = 100
 _TOPIC_THRESHOLDS: Final = np.linspace(0.15, 0.6, 19)
 
 
