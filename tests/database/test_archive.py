@@ -62,6 +62,14 @@ def test_feedback_that_comes_first_waits_for_its_comment(database):
     assert [(row.comment.text, row.feedback.department) for row in lessons(database)] == [("My bag was lost", "delays")]
 
 
+def test_corrected_topics_are_stored_without_a_new_revision(database):
+    store(database, routed("c-1", comment={"origin": "LHR", "destination": "JFK"}))
+    store(database, feedback("c-1", topics=("food",)))
+    store(database, routed("c-1"))
+    assert [it.revision for it in stored(database, topic="food", fields={"journey": "LHR-JFK"})] == [0]
+    assert (stored(database, topic="bags"), owed(database)) == ([], [])
+
+
 def test_a_complaint_that_was_missed_is_owed_a_reply(database):
     store(database, routed("c-1", route="general", complaint=False, response="none"))
     store(database, feedback("c-1", complaint=True))

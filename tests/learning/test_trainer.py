@@ -20,7 +20,7 @@ pytestmark = only_sqlite
 def test_feedback_becomes_a_model_in_use_and_a_wiped_redis_is_refilled(database, kafka, topics, serve, tmp_path):
     trainer = serve("trainer")
     rows = labels("zoo", 90)
-    correction = {"org": "zoo", "id": "h-0", "topics": ["smell"], "at": "2999-01-01T00:00:00Z"}
+    correction = {"org": "zoo", "id": "h-0", "topics": ["smell"]}
     kafka.produce(topics.feedback, [correction, *rows, *rows, b"{", {"org": "zoo", "id": "no-labels"}])
     assert settled(database, "zoo", 90).outcome == "accepted"
     assert len(kafka.consume(topics.dead_letters, 2)) == 2

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from earful import metrics
 from earful.database.comments import Shelf
@@ -119,10 +120,21 @@ def _settle(
             number = shelf.put(key, digest, move.routed)
             if number is not None and not routed.comment.historical:
                 owed.append((number, key, move))
+        elif (amended := _relabelled(routed, said)) != routed:
+            shelf.amend(key, digest, amended)
     shelf.save()
     sheets.save()
     owe(scope, owed)
     receipt.moved = len(owed)
+
+
+def _relabelled(routed: Routed, said: Feedback) -> Routed:
+    """Labels that move nothing make no revision, but queues and themes should count what people said."""
+    return replace(
+        routed,
+        topics=routed.topics if said.topics is None else said.topics,
+        compliment=routed.compliment if said.compliment is None else said.compliment,
+    )
 
 
 def _checks(routed: Routed, before: Feedback, said: Feedback) -> Iterable[tuple[str, str]]:

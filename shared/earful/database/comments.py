@@ -72,6 +72,11 @@ class Shelf:
         self._changed[number] = Entry(number, key, digest, routed, stored_at)
         return number
 
+    def amend(self, key: bytes, digest: bytes, routed: Routed) -> None:
+        """Change a stored comment within its revision."""
+        number, _, stored_at = self._texts[key][digest]
+        self._changed[number] = Entry(number, key, digest, routed, stored_at)
+
     def save(self) -> None:
         if not self._changed:
             return

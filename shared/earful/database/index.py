@@ -50,7 +50,7 @@ _URGENCY = {priority: rank << 40 for rank, priority in enumerate(get_args(Priori
 _RECORD_FIELDS = (
     "source", "sender", "flight_number", "service_class", "origin", "destination", "mileage_account", "received_by"
 )  # fmt: skip
-_TAKEN_NAMES = {*_RECORD_FIELDS, *PERIODS, "employees", "department", "priority", "route"}
+_TAKEN_NAMES = {*_RECORD_FIELDS, *PERIODS, "employees", "journey", "department", "priority", "route"}
 
 
 def moment(text: str | None) -> float | None:
@@ -68,10 +68,12 @@ def seconds(since_1970: float) -> int:
 
 
 def fields_of(routed: Routed) -> list[tuple[str, str]]:
-    """What a comment can be filtered and split by: its record fields, its custom ones, and three decisions."""
+    """What a comment can be filtered and split by: its record fields, its journey, its custom fields, and three decisions."""
     comment = routed.comment
     found = [("department", routed.department), ("priority", routed.priority), ("route", routed.route)]
     found += [(name, value) for name in _RECORD_FIELDS if (value := getattr(comment, name))]
+    if comment.origin and comment.destination:
+        found.append(("journey", f"{comment.origin}-{comment.destination}"))
     if comment.employees:
         found += [("employees", employee) for employee in comment.employees[:MAX_VALUES_A_FIELD]]
     if comment.fields:
