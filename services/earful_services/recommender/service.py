@@ -59,5 +59,5 @@ def _warmed(bundle: Bundle) -> Ranker:
         log.warning("Using the global ranker: %s", error)
         ranker = Ranker(default_bundle())
     sample = KnowledgeBase([Article(DEFAULT_ORG, "sample", "Lost bags")])
-    ranker.rank(*ranker.cases([Comment("My bag was lost.")]), sample.edition)
+    ranker.rank(ranker.cases([Comment("My bag was lost.")])[0], sample.edition)
     return ranker

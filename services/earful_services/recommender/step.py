@@ -38,7 +38,8 @@ class Recommending:
         by_topic: dict[str, list[Record]] = defaultdict(list)
         for record in records:
             by_topic[record.topic].append(record)
-        outputs, refusals = [], []
+        outputs: list[Output] = []
+        refusals: list[Refusal] = []
         for topic, its_records in by_topic.items():
             org = topic.split(".")[2]
             if (edition := self._library.edition(org)) is not None:

@@ -1,9 +1,10 @@
 """How well a ranker does on labelled cases."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earful.arrays import Bools, Floats
 from earful.errors import Unusable
@@ -66,7 +67,7 @@ def figures_of(lessons: Sequence[Lesson], rankings: Sequence[Ranking]) -> Figure
     }
 
 
-def _share(values: Sequence[bool] | Bools | Floats) -> float | None:
+def _share(values: Sequence[bool] | NDArray[Any]) -> float | None:
     return round(float(np.mean(values)), 4) if len(values) else None
 
 

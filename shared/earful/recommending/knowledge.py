@@ -80,10 +80,10 @@ class Frequencies(NamedTuple):
         new, old = (_distinct_in_each(entries) for entries in (added, removed))
         terms, places = np.unique(np.concatenate((self.slots[held], new, old)), return_inverse=True)
         counts = np.bincount(places, np.concatenate((self.counts[held], np.ones(len(new)), -np.ones(len(old)))))
-        slots, places = tabulated(terms)
+        slots, numbers = tabulated(terms)
         growth = sum(len(entry.terms) for entry in added) - sum(len(entry.terms) for entry in removed)
         articles = self.articles + len(added) - len(removed)
-        counted = np.r_[0, counts].astype(np.int32)[places]
+        counted = np.r_[0, counts].astype(np.int32)[numbers]
         inverses = np.log((articles + PRIOR_ARTICLES) / (np.maximum(counted, 1) + 0.5), dtype=np.float32)
         return Frequencies(slots, counted, inverses, articles, self.total_terms + growth)
 

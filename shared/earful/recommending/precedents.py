@@ -17,6 +17,8 @@ LIKENESSES: Final = ("solved_words", "solved_meaning", "solved_often", "not_dism
 MAX_PRECEDENTS: Final = 5000
 MAX_PRECEDENTS_AN_ARTICLE: Final = 100
 PRECEDENT_TERMS: Final = 32
+# So many dismissals for this very case, with no thanks, take `not_dismissed` half of the way to -1.
+HALF_DISMISSED: Final = 0.5
 
 _COLUMNS: Final = len(LIKENESSES)
 
@@ -88,7 +90,7 @@ def _likenesses(earlier: _Arrays, articles: int, query: Query, without: int) -> 
         while posting < len(earlier.terms) and earlier.terms[posting] == query.terms[term]:
             shared[earlier.holders[posting]] += earlier.weights[posting] * query.weights[term]
             posting += 1
-    found = np.zeros((articles + 1, _COLUMNS), np.float32)
+    found, thanks = np.zeros((articles + 1, _COLUMNS), np.float32), np.zeros(articles + 1, np.float32)
     for precedent in range(len(shared)):
         if earlier.fingerprints[precedent] != without:
             article, words = earlier.articles[precedent], shared[precedent]
@@ -98,7 +100,10 @@ def _likenesses(earlier: _Arrays, articles: int, query: Query, without: int) -> 
                 found[article, 0] = max(found[article, 0], words**2)
                 found[article, 1] = max(found[article, 1], meaning**3)
                 found[article, 2] += (words * meaning) ** 2
+                thanks[article] += words**2
             else:
-                found[article, 3] = min(found[article, 3], -(words**2))
-    found[:, 2] = np.log1p(found[:, 2])
+                found[article, 3] += words**2
+    for article in range(articles):
+        found[article, 2] = np.log1p(found[article, 2])
+        found[article, 3] /= -(HALF_DISMISSED + found[article, 3] + thanks[article])
     return found

@@ -33,7 +33,7 @@ _START: Final = (
     | dict.fromkeys(("entities", "phrases", "title_covered", "no_other_entity", "subject_meaning", "folder"), 1.0)
     | {"words": 2.0, "words_or_relatives": 2.0, "sentence": 1.5, "passage": 3.0, "title_near": 2.0}
     | {"opening_meaning": 3.0, "passage_meaning": 3.0}
-    | {"solved_words": 6.0, "solved_meaning": 6.0, "solved_often": 1.0, "not_dismissed": 10.0}
+    | {"solved_words": 6.0, "solved_meaning": 6.0, "solved_often": 1.0, "not_dismissed": 12.0}
 )
 
 

@@ -76,7 +76,8 @@ def _cut_down(centre: Centre, size: int, strays: list[Lesson], chance: random.Ra
 
 def _as_pages(centre: Centre) -> Centre:
     """Neighbouring articles become sections of one page, so that an answer may lie far below a title that omits it."""
-    pages, page_of = [], {}
+    pages: list[Article] = []
+    page_of: dict[str, str] = {}
     for _, guide in groupby(centre.articles, lambda article: article.id.partition("/")[0]):
         rest = list(guide)
         while rest:
