@@ -11,20 +11,18 @@ from typing import Final
 import numpy as np
 
 from earful.arrays import Floats, Ints
-from earful.compiled import inline, kernel
+from earful.compiled import kernel, lean_kernel
 from earful.errors import Unusable
 from earful.models.parts import Evidence, Part
-from earful.models.vectors import DIMENSIONS, STEPS, Narrow, Pieces, dense, vectors_of
+from earful.models.vectors import DIMENSIONS, STEPS, Narrow, Pieces, Shorts, dense, vectors_of
+from earful.models.windows import FILTERS, LARGEST_AMOUNT, RUN_PIECES, pool_run
 from earful.signatures.batch import Signatures
 
 KIND: Final = "convolution"
-FILTERS: Final = 128
 # A window is a piece and the one before it.
 WIDTH: Final = 2
 
 _TABLED_AT_ONCE: Final = 2048
-# Explanations are worked out in 16-bit numbers, whose products with a row must add up within 32 bits.
-_LARGEST_STEP: Final = 16_000
 _CACHE_LINE_BYTES: Final = 64
 
 
@@ -37,7 +35,7 @@ def convolution_part(filters: Floats, offsets: Floats, layer: Floats, bias: Floa
     by_place = np.hstack(np.split(filters / STEPS, WIDTH))
     shared_offsets = np.tile(offsets / WIDTH, WIDTH)
     amounts = np.abs(vectors_of(vectors).rows.astype(np.float32) @ by_place + shared_offsets)
-    steps = np.maximum(amounts.reshape(-1, FILTERS).max(axis=0), np.abs(offsets) + 1e-6) / 127
+    steps = np.maximum(amounts.reshape(-1, FILTERS).max(axis=0), np.abs(offsets) + 1e-6) / LARGEST_AMOUNT
     both_steps = np.tile(steps, WIDTH)
     arrays = {
         # Whole numbers, so that the table's sums are exact and every machine builds the same one.
@@ -53,39 +51,40 @@ def convolution_part(filters: Floats, offsets: Floats, layer: Floats, bias: Floa
 
 class Scorer:
     def __init__(self, part: Part) -> None:
-        self._vectors, self.layer, self._bias = vectors_of(part.needs[0]), part.arrays["layer"], part.arrays["bias"]
+        self._vectors, self._layer, self._bias = vectors_of(part.needs[0]), part.arrays["layer"], part.arrays["bias"]
         filters, scales, offsets = (part.arrays[name] for name in ("filters", "scales", "offsets"))
         row = (WIDTH * FILTERS,)
         expected = (DIMENSIONS, *row), row, row, (len(self._bias), 2 * FILTERS)
-        if (filters.shape, scales.shape, offsets.shape, self.layer.shape) != expected:
+        if (filters.shape, scales.shape, offsets.shape, self._layer.shape) != expected:
             raise Unusable("the bundle is corrupt: its convolution part's tables do not match")
-        self.table = _table(self._vectors.rows, filters.astype(np.float32), scales, offsets)
-        self.largest = np.abs(self.layer).max(axis=1)
+        self._table = _table(self._vectors.rows, filters.astype(np.float32), scales, offsets)
 
     @property
     def nbytes(self) -> int:
-        return self.table.nbytes
+        return self._table.nbytes
 
     def read(self, signatures: Signatures) -> "_Reading":
-        pieces = self._vectors.cut(signatures)
-        pools = _pool(self.table, pieces.numbers, pieces.offsets)
-        return _Reading(dense(pools, self.layer, self._bias), self, pieces, pools)
+        pieces, count = self._vectors.cut(signatures), len(signatures)
+        pools, peaks = np.empty((count, 2 * FILTERS), np.float32), np.empty((count, FILTERS), np.int32)
+        _pool(self._table, pieces.numbers, pieces.offsets, np.empty(3 * FILTERS, np.int16), pools, peaks)
+        return _Reading(dense(pools, self._layer, self._bias), self._layer, pieces, pools, peaks)
 
 
 @dataclass(slots=True)
 class _Reading:
     logits: Floats
-    scorer: Scorer
+    layer: Floats
     pieces: Pieces
     pools: Floats
+    peaks: Ints
 
     def explain(self, columns: Ints, weights: Floats, evidence: Evidence) -> None:
-        its = self.scorer
-        _explain(its.table, its.layer, its.largest, self.pools, *self.pieces, columns, weights, evidence.tokens)
+        _, tokens, offsets = self.pieces
+        _explain(self.layer, self.pools, self.peaks, tokens, offsets, columns, weights, evidence.tokens)
 
 
 def _table(rows: Narrow, filters: Floats, scales: Floats, offsets: Floats) -> Narrow:
-    """A row a piece: what it adds to each filter as the earlier of a window, then as the later. The last is no piece."""
+    """A row a piece: what it adds to each filter as a window's earlier piece, then as its later. Last is no piece."""
     size = (len(rows) + 1) * WIDTH * FILTERS
     room = np.empty(size + _CACHE_LINE_BYTES, np.int8)
     table = room[-room.ctypes.data % _CACHE_LINE_BYTES :][:size].reshape(-1, WIDTH * FILTERS)
@@ -100,67 +99,44 @@ def _narrow(sums: Floats, scales: Floats, offsets: Floats, table: Narrow) -> Non
     for piece in range(len(sums)):
         for column in range(WIDTH * FILTERS):
             amount = np.rint(sums[piece, column] * scales[column] + offsets[column])
-            table[piece, column] = np.int32(min(max(amount, np.float32(-127)), np.float32(127)))
+            table[piece, column] = np.int32(min(max(amount, np.float32(-LARGEST_AMOUNT)), np.float32(LARGEST_AMOUNT)))
 
 
-@inline
-def _activation(table: Narrow, earlier: np.uint64, later: np.uint64, one: int) -> np.int16:
-    return max(np.int16(table[earlier, one] + table[later, FILTERS + one]), np.int16(0))
-
-
-@kernel
-def _pool(table: Narrow, pieces: Ints, offsets: Ints) -> Floats:
-    """(comments, 2 * FILTERS): each filter's greatest activation, then its mean one."""
-    pools = np.empty((len(offsets) - 1, 2 * FILTERS), np.float32)
-    greatest, sums = np.empty(FILTERS, np.int16), np.empty(FILTERS, np.int32)
+@lean_kernel
+def _pool(table: Narrow, pieces: Ints, offsets: Ints, run: Shorts, pools: Floats, peaks: Ints) -> None:
+    """Fill `pools` with each filter's greatest activation and its mean one, and `peaks` with where the first was."""
     for comment in range(len(pools)):
-        greatest[:], sums[:], earlier = 0, 0, np.uint64(len(table) - 1)
-        for at in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
-            later = np.uint64(pieces[at])
-            for one in range(FILTERS):
-                activation = _activation(table, earlier, later, one)
-                greatest[one] = max(greatest[one], activation)
-                sums[one] += activation
-            earlier = later
-        share = np.float32(1) / np.float32(max(offsets[comment + 1] - offsets[comment], 1))
+        start, end = offsets[comment], offsets[comment + 1]
+        share = np.float32(1) / np.float32(max(end - start, 1))
+        pool_run(table, pieces, start, min(start + RUN_PIECES, end), len(table) - 1, run)
         for one in range(FILTERS):
-            pools[comment, one], pools[comment, FILTERS + one] = greatest[one], np.float32(sums[one]) * share
-    return pools
+            pools[comment, one], pools[comment, FILTERS + one] = run[one], np.float32(run[FILTERS + one]) * share
+        for one in range(FILTERS):
+            peaks[comment, one] = start + max(run[2 * FILTERS + one], np.int16(0))
+        for first in range(start + RUN_PIECES, end, RUN_PIECES):
+            pool_run(table, pieces, first, min(first + RUN_PIECES, end), pieces[first - 1], run)
+            for one in range(FILTERS):
+                greatest, so_far, peak = np.float32(run[one]), pools[comment, one], peaks[comment, one]
+                peaks[comment, one] = np.int32(first + run[2 * FILTERS + one]) if greatest > so_far else peak
+                pools[comment, one] = max(greatest, so_far)
+                pools[comment, FILTERS + one] += np.float32(run[FILTERS + one]) * share
 
 
 @kernel
 def _explain(
-    table: Narrow, layer: Floats, largest: Floats, pools: Floats, pieces: Ints, tokens: Ints, offsets: Ints,
-    columns: Ints, weights: Floats, shares: Floats,
+    layer: Floats, pools: Floats, peaks: Ints, tokens: Ints, offsets: Ints, columns: Ints, weights: Floats,
+    shares: Floats,
 ) -> None:  # fmt: skip
-    """Each active filter's part in the logits goes to the two pieces of its window, by what each added to it."""
-    unclaimed, for_greatest, for_mean = (
-        np.empty(FILTERS, np.int16),
-        np.empty(FILTERS, np.int16),
-        np.empty(FILTERS, np.int16),
-    )
+    """All of a filter's part in the logits goes to the token on which it fired most."""
+    amounts = np.empty(FILTERS, np.float32)
     for comment in range(len(columns)):
         first, second = np.uint64(columns[comment, 0]), np.uint64(columns[comment, 1])
-        start, end = np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])
-        bound = abs(weights[comment, 0]) * largest[first] + abs(weights[comment, 1]) * largest[second]
-        if bound == 0 or start == end:
+        a, b = weights[comment, 0], weights[comment, 1]
+        if offsets[comment] == offsets[comment + 1] or a == b == 0:
             continue
-        step, share = bound / np.float32(_LARGEST_STEP), np.float32(1) / np.float32(end - start)
-        a, b = weights[comment, 0] / step, weights[comment, 1] / step
         for one in range(FILTERS):
-            unclaimed[one] = np.int32(pools[comment, one])
-            for_greatest[one] = np.int32(a * layer[first, one] + b * layer[second, one])
-            for_mean[one] = np.int32((a * layer[first, FILTERS + one] + b * layer[second, FILTERS + one]) * share)
-        earlier, its_token = np.uint64(len(table) - 1), np.uint64(tokens[start])
-        for at in range(start, end):
-            later, token, before, here = np.uint64(pieces[at]), np.uint64(tokens[at]), np.int32(0), np.int32(0)
-            for one in range(FILTERS):
-                activation, left = _activation(table, earlier, later, one), unclaimed[one]
-                claims = np.int16(-(activation == left))
-                unclaimed[one] = left | claims
-                weight = np.int16(np.int16(for_mean[one] + (for_greatest[one] & claims)) & np.int16(-(activation > 0)))
-                before = np.int32(before + np.int32(weight) * np.int32(table[earlier, one]))
-                here = np.int32(here + np.int32(weight) * np.int32(table[later, FILTERS + one]))
-            shares[its_token] += np.float32(before) * step
-            shares[token] += np.float32(here) * step
-            earlier, its_token = later, token
+            mean = FILTERS + one
+            amounts[one] = (a * layer[first, one] + b * layer[second, one]) * pools[comment, one]
+            amounts[one] += (a * layer[first, mean] + b * layer[second, mean]) * pools[comment, mean]
+        for one in range(FILTERS):
+            shares[np.uint64(tokens[np.uint64(peaks[comment, one])])] += amounts[one]

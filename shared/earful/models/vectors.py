@@ -16,6 +16,7 @@ from earful.signatures.batch import HANDLE, Signatures
 from earful.signatures.hashing import BASE, extend, finish, spell_out, word_hashes
 
 Narrow = NDArray[np.int8]
+Shorts = NDArray[np.int16]
 
 KIND: Final = "vectors"
 DIMENSIONS: Final = 384
@@ -163,11 +164,17 @@ def directions(rows: Narrow, pieces: Ints, offsets: Ints) -> tuple[Floats, Float
 @kernel
 def dense(features: Floats, weights: Floats, bias: Floats) -> Floats:
     """`features @ weights.T + bias`. Unlike BLAS, it adds in the same order whatever the size of the batch."""
-    logits = np.empty((len(features), len(bias)), np.float32)
+    logits, last = np.empty((len(features), len(bias)), np.float32), len(bias) - 1
     for comment in range(len(features)):
-        for output in range(len(bias)):
-            total = np.float32(0)
+        # Four outputs at a time share the loads of the features.
+        for first in range(0, len(bias), 4):
+            w, x = np.uint64(first), np.uint64(min(first + 1, last))
+            y, z = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
+            a = b = c = d = np.float32(0)
             for feature in range(features.shape[1]):
-                total += features[comment, feature] * weights[output, feature]
-            logits[comment, output] = total + bias[output]
+                value = features[comment, feature]
+                a, b = a + value * weights[w, feature], b + value * weights[x, feature]
+                c, d = c + value * weights[y, feature], d + value * weights[z, feature]
+            logits[comment, w], logits[comment, x] = a + bias[w], b + bias[x]
+            logits[comment, y], logits[comment, z] = c + bias[y], d + bias[z]
     return logits

@@ -15,8 +15,9 @@ import numpy as np
 import optax
 
 from earful.arrays import Floats, Ints, Longs
-from earful.models.convolution import FILTERS, WIDTH
+from earful.models.convolution import WIDTH
 from earful.models.vectors import DIMENSIONS, STEPS, Narrow
+from earful.models.windows import FILTERS
 from earful.training.examples import Examples
 
 Weights = dict[str, jax.Array]

@@ -19,7 +19,7 @@ FILES = ("config.json", "vocab.txt", "model.safetensors")
 WORD_EMBEDDINGS = "embeddings.word_embeddings.weight"
 PADDING = -1
 
-_LENGTHS = (3, 12, 20, 32, 48, 96)
+_LENGTHS = (3, 4, 6, 12, 20, 32, 48, 96)
 _BATCH_PIECES = 672
 
 

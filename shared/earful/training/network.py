@@ -8,10 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from earful.arrays import Bools, Floats
-from earful.models.convolution import FILTERS, WIDTH, convolution_part
+from earful.models.convolution import WIDTH, convolution_part
 from earful.models.parts import Part
 from earful.models.pooling import pooling_part
 from earful.models.vectors import DIMENSIONS, vectors_of
+from earful.models.windows import FILTERS
 from earful.training.examples import FOLDS, Examples, Learned, Learner, Progress
 from earful.training.fit import Setting, regression
 from earful.training.pretrained import LOST, pretrained_vectors, spelled_vectors
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 
 # A network takes 8 MB in every scorer and seconds to train, which fewer comments than this do not repay.
 LEAST_NETWORK_COMMENTS: Final = 500
-MOST_POOLING_COMMENTS: Final = 2_000
+MOST_POOLING_COMMENTS: Final = 1_500
 POOLING_STRENGTH = 10.0
 # Training time goes with the places for pieces in all the batches. These bound one fit, and the validating fits.
 MOST_FIT_PLACES: Final = 4e6

@@ -7,18 +7,23 @@ import time
 import unicodedata
 from collections import Counter
 from functools import lru_cache, partial
+from importlib.resources import files
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
 import numpy as np
 from msgspec import Struct
 
-from earful.arrays import Floats
+from earful.arrays import Floats, Ints
+from earful.events import Comment
 from earful.files import write_whole
 from earful.models.parts import Part
-from earful.models.vectors import CONTINUATION, DIMENSIONS, vectors_part
+from earful.models.vectors import CONTINUATION, DIMENSIONS, vectors_of, vectors_part
 from earful.settings import cache_folder, load
 from earful.signatures.batch import HANDLE, Signatures
+from earful.signatures.featurizer import featurize
+from earful.signatures.lexicon import lexicon
 from earful.training.examples import Progress, silent
 
 if TYPE_CHECKING:
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+ADDED_WORDS: Final = 4_000
 MAX_OWN_WORDS: Final = 20_000
 LOST: Final = (
     "trained without pretrained vectors, so a word counts only if it is spelled like one in the labelled comments; "
@@ -33,7 +39,7 @@ LOST: Final = (
 )
 RETRY_SECONDS: Final = 600
 
-_RECIPE: Final = 2
+_RECIPE: Final = 3
 _STAND_INS: Final = {"<url>": "link", "<email>": "email", "<number>": "number", "\n": "."}
 _EMOJI: Final = (*range(0x2600, 0x27C0), *range(0x1F300, 0x1F650), *range(0x1F680, 0x1F6C6), *range(0x1F910, 0x1F980))
 
@@ -103,22 +109,48 @@ def _read(path: Path) -> Part:
 
 
 def _prepare(encoder: "Encoder", name: str, progress: Progress) -> Part:
-    """Each piece as the encoder takes it in, beside what the encoder makes of it alone: the two know different things."""
-    numbers = {piece: number for number, piece in enumerate(encoder.vocabulary)}
+    """Each piece as the encoder takes it in, beside what the encoder makes of it alone: each knows other things."""
+    meanings, embeddings = _meanings(encoder.vocabulary), encoder.embeddings()
+    pieces, texts = list(meanings), list(meanings.values())
+    inputs = _centred(np.stack([embeddings[text].mean(axis=0) for text in texts]))
+    english = _english_words()
+    # "refund" means more than "ref" and "##und" do, so common words that the encoder cuts up get rows of their own.
+    words = [word for word in english if word not in meanings and word.isalpha()][:ADDED_WORDS]
+    cut = vectors_of(vectors_part(pieces, _widened(inputs), name)).cut(featurize(list(map(Comment, words))))
+    first_numbers = np.array([text[0] for text in texts], np.int32)
+    # Encoding is the slow step, and names and the ends of words gain little from it.
+    whole = [row for row, piece in enumerate(pieces) if piece in english or not piece.isascii() or len(piece) < 3]
+    to_encode = [texts[row] for row in whole] + [first_numbers[numbers] for numbers in cut.by_comment()]
+    encoded = _centred(encoder.sentence_vectors(to_encode, partial(progress, "Preparing word vectors")))
+    of_pieces, of_words, outputs = encoded[: len(whole)], encoded[len(whole) :], np.zeros_like(inputs)
+    outputs[whole] = of_pieces
+    ridge = of_pieces.T @ of_pieces + np.eye(inputs.shape[1], dtype=np.float32)
+    guessed_inputs = of_words @ np.linalg.solve(ridge, of_pieces.T @ inputs[whole])
+    both = np.block([[inputs, outputs], [guessed_inputs, of_words]])
+    return vectors_part(pieces + words, _widened(both @ np.linalg.eigh(both.T @ both).eigenvectors[:, ::-1]), name)
+
+
+def _meanings(vocabulary: list[str]) -> dict[str, Ints]:
+    """Each piece, emoji and placeholder, in the encoder's numbers. Its markers, such as "[CLS]", are left out."""
+    numbers = {piece: number for number, piece in enumerate(vocabulary)}
     meanings = {piece: [number] for piece, number in numbers.items() if piece == "[" or piece[:1] not in "["}
     for symbol, phrase in (_STAND_INS | {chr(point): unicodedata.name(chr(point), "") for point in _EMOJI}).items():
         if described := [numbers[word] for word in phrase.lower().replace("-", " ").split() if word in numbers]:
             meanings[symbol] = described
-    texts, embeddings = [np.array(meaning, np.int32) for meaning in meanings.values()], encoder.embeddings()
-    inputs = _centred(np.stack([embeddings[text].mean(axis=0) for text in texts]))
-    # The end of a word means little alone, and encoding is the slow step.
-    whole = [row for row, piece in enumerate(meanings) if not piece.startswith(CONTINUATION)]
-    outputs = np.zeros_like(inputs)
-    told = partial(progress, "Preparing word vectors")
-    outputs[whole] = _centred(encoder.sentence_vectors([texts[row] for row in whole], told))
-    both = np.hstack([inputs, outputs])
-    rows = both @ np.linalg.eigh(both.T @ both).eigenvectors[:, ::-1][:, :DIMENSIONS]
-    return vectors_part(list(meanings), np.pad(rows, [(0, 0), (0, DIMENSIONS - rows.shape[1])]), name)
+    return {piece: np.array(meaning, np.int32) for piece, meaning in meanings.items()}
+
+
+def _english_words() -> dict[str, None]:
+    """The spelling dictionary's words: those of customers' trades, then the rest from the commonest down."""
+    dictionary = lexicon().dictionary
+    letters = dictionary.letters.tobytes()
+    trade_words = (files("earful") / "starter" / "words.txt").read_text(encoding="utf-8").splitlines()
+    return dict.fromkeys(trade_words + [letters[a:b].decode() for a, b in pairwise(dictionary.offsets.tolist())])
+
+
+def _widened(rows: Floats) -> Floats:
+    """Cut or padded to DIMENSIONS."""
+    return np.pad(rows[:, :DIMENSIONS], [(0, 0), (0, max(DIMENSIONS - rows.shape[1], 0))])
 
 
 def _centred(rows: Floats) -> Floats:
