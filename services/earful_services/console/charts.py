@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-_MOST_STEPS = 4
+_MOST_STEPS = 5
 
 Curve = Sequence[Sequence[float]]
 

@@ -40,20 +40,20 @@ class Choices:
 
 
 async def choices_for(visit: Visit, case: Case) -> Choices:
-    """The comment's own department comes first, then the model's next guesses."""
+    """The comment's own department comes first, then the model's next guesses, then the busiest."""
     routed, routes = case.routed, await visit.ask(route_sizes)
     renamed = {department_route(name): name for name in FIXED_ROUTES}
-    departments = {renamed.get(route, route) for route in routes if route not in FIXED_ROUTES}
-    departments |= visit.organisation.departments.keys()
+    departments = [renamed.get(route, route) for route in routes if route not in FIXED_ROUTES]
+    departments += visit.organisation.departments
     topics = {*await visit.ask(topic_names), *visit.organisation.described_topics()}
     with suppress(TimeoutError, Unavailable):
         async with asyncio.timeout(MODEL_WAIT_SECONDS):
-            departments.update((await visit.backing.models.get(visit.org)).bundle.departments)
+            departments += (await visit.backing.models.get(visit.org)).bundle.departments
     said = _said(case)
     kind = said["complaint"], said["compliment"]
     return Choices(
         routes,
-        list(dict.fromkeys([said["department"], *routed.suggestions, *sorted(departments)])),
+        list(dict.fromkeys([said["department"], *routed.suggestions, *departments])),
         sorted(topics.union(said["topics"])),
         next(name for name, labels in KINDS.items() if labels == kind),
         said["topics"],

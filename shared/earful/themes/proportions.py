@@ -27,7 +27,7 @@ def interval(count: int, total: int) -> tuple[float, float]:
     pull = _Z_95**2
     centre = (count + pull / 2) / (total + pull)
     reach = _Z_95 * sqrt(count * (total - count) / total + pull / 4) / (total + pull)
-    return max(0.0, centre - reach), min(1.0, centre + reach)
+    return centre - reach if count else 0.0, centre + reach if count < total else 1.0
 
 
 def alarms(comparisons: Sequence[Comparison]) -> dict[int, float]:

@@ -54,10 +54,13 @@ class Theme(Struct, gc=False):
     examples: list[Example] = field(default_factory=list)
 
     def finding(self) -> str:
-        """Why it is flagged, in words."""
+        """Why it is flagged, in words, with the 95% interval."""
         if self.flagged_by == "rate":
-            return f"{self.rate:.1%} of its comments complain of this, against {self.rate_elsewhere:.1%} elsewhere"
-        return f"{self.share:.0%} are complaints, against {self.share_elsewhere:.0%} elsewhere"
+            low, high = interval(self.complaints, round(self.complaints / self.rate))
+            here = f"{self.rate:.1%} of all its comments ({low:.1%} to {high:.1%}) complain of this"
+            return f"{here}, against {self.rate_elsewhere:.1%} elsewhere"
+        here = f"{self.share:.0%} of {self.comments:,} comments ({self.low:.0%} to {self.high:.0%}) are complaints"
+        return f"{here}, against {self.share_elsewhere:.0%} elsewhere"
 
 
 class Report(Struct):
