@@ -82,6 +82,7 @@ class Stack:
     def __init__(self, state, *options, **settings):
         self.state = state
         self.output = state.with_suffix(".output")
+        (state / "env").unlink(missing_ok=True)  # one that a killed stack left
         with self.output.open("wb") as output:
             command = [*EARFUL, "up", "--state", str(state), *options]
             self.process = subprocess.Popen(command, env=without_settings() | settings, stdout=output, stderr=output)

@@ -3,6 +3,7 @@
 Nothing here connects: a Kafka client does on `start`, and a Redis client on its first command.
 """
 
+import re
 import ssl
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 KAFKA_REQUEST_MS = 15_000
 REDIS_TIMEOUT_SECONDS = 5
+
+_BROKER = re.compile(r" ?([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?")
 
 
 class KafkaSettings(Struct, frozen=True):
@@ -71,6 +74,8 @@ def async_redis_client(**options: Any) -> "AsyncRedis":
 
 def _kafka_options() -> dict[str, Any]:
     settings = load(KafkaSettings)
+    if not all(map(_BROKER.fullmatch, settings.kafka.split(","))):
+        raise Misconfigured("EARFUL_KAFKA must list brokers, as in kafka-1:9092,kafka-2:9092.")
     # Naming a certificate is asking for TLS: it must not be ignored for want of a second setting.
     tls = bool(settings.kafka_tls or settings.kafka_ca or settings.kafka_certificate)
     protocol = "SSL" if tls else "PLAINTEXT"

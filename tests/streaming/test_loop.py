@@ -136,3 +136,14 @@ def test_deleted_topics_are_made_again(kafka, topics, relay):
     kafka.produce(topics.comments, [b"after"])
 
     assert values(kafka.consume(topics.replies("relay"), 1)) == [b"after"]
+
+
+def test_a_stop_in_an_outage_is_not_held_up_and_skips_nothing(kafka, topics, relay, tmp_path):
+    (tmp_path / "outage").touch()
+    kafka.produce(topics.comments, numbered(10))
+    service = relay(RELAY_OUTAGE=tmp_path / "outage")
+    eventually(lambda: service.metric("earful_retries_total") > 3)
+
+    assert service.stop() == 0
+
+    assert kafka.committed(topics.group("relay"), topics.comments) == 0

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 
 from aiokafka.errors import KafkaError
@@ -16,6 +17,8 @@ KAFKA_FAILURES = (KafkaError, OSError, Unavailable)
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 1.0
 _FORGET_SECONDS = 20
+# A new topic has no leader for a moment, which is no news.
+_UNLOGGED_SECONDS = 0.5
 _LOG_EVERY_SECONDS = 10
 
 _quiet_until: dict[tuple[str, int], float] = {}
@@ -28,11 +31,11 @@ class Outage:
         self._service = service
         self._doing = doing
         self._pause_seconds = _FIRST_PAUSE_SECONDS
-        self._log_at = self._failed_at = 0.0
+        self._log_at = self._failed_at = -math.inf
 
     async def pause(self, error: BaseException) -> None:
         if time.monotonic() > self._failed_at + _FORGET_SECONDS:
-            self._pause_seconds = _FIRST_PAUSE_SECONDS
+            self._pause_seconds, self._log_at = _FIRST_PAUSE_SECONDS, time.monotonic() + _UNLOGGED_SECONDS
         self._failed_at = time.monotonic()
         metrics.RETRIES.labels(self._service).inc()
         if time.monotonic() >= self._log_at:

@@ -105,6 +105,9 @@ class Trial(ExitStack):
         result, routed, dead = self.result, self.downstream.routed, self.downstream.dead
         result.comments, result.labels, result.lost = len(self.upstream.comments), len(self.upstream.labels), missing
         result.duplicated, result.dead_letters = routed.total() - len(routed), len(dead)
+        for stage, absent in self._absent.items():
+            if absent:
+                print(f"{result.fault}: {len(absent):,} not {stage}, such as {sorted(absent)[:5]}", file=sys.stderr)
         checks = {
             "something was lost": result.lost,
             "a good record became a dead letter": dead.keys() - self.poison,
@@ -118,10 +121,13 @@ class Trial(ExitStack):
         """Comments neither routed nor dead; and routed comments and labels that have not reached where they go."""
         routed, dead = set(self.downstream.routed), set(self.downstream.dead)
         [[archived]] = self.database.rows(sa.text("SELECT count(DISTINCT key) FROM comments"))
-        missing = len((self.upstream.comments | self.poison) - routed - dead) + max(0, len(routed) - archived)
-        if "recommender" in self.services:
-            missing += len(routed - self.downstream.recommended)
-        return missing + len(self.upstream.labels - self._stored_labels())
+        self._absent = {
+            "routed": (self.upstream.comments | self.poison) - routed - dead,
+            "archived": range(archived, len(routed)),
+            "labelled": self.upstream.labels - self._stored_labels(),
+            "recommended": routed - self.downstream.recommended if "recommender" in self.services else (),
+        }
+        return sum(map(len, self._absent.values()))
 
     def _stored_labels(self):
         try:
