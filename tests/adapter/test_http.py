@@ -1,6 +1,7 @@
 import gzip
 import json
 import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
@@ -122,6 +123,16 @@ def test_one_organisation_over_its_rate_does_not_slow_another(adapter, environme
     assert client.post("/comments", {"text": "Hello"})[0] == 429
     assert 400 < int(client.headers["Retry-After"]) <= 600
     assert client.post("/comments", {"text": "Hello"}, token=environment["EARFUL_TOKEN"])[0] == 202
+
+
+def test_one_organisation_s_stalled_uploads_leave_room_for_another(adapter, environment):
+    client = adapter(EARFUL_HTTP_HELD_BYTES=2000)
+    with socket.create_connection(("127.0.0.1", client.served.environment["EARFUL_HTTP_PORT"])) as stalled:
+        head = f"POST /comments HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {client.token}\r\nContent-Length: 1000"
+        stalled.sendall(f"{head}\r\n\r\n".encode())
+        eventually(lambda: client.post("/comments", {"text": "Hello"})[0] == 503)
+        assert client.post("/comments", {"text": "Hello"}, token=environment["EARFUL_TOKEN"])[0] == 202
+    eventually(lambda: client.post("/comments", {"text": "Hello"})[0] == 202)
 
 
 def test_feedback_and_articles_reach_their_topics(adapter, kafka, topics):

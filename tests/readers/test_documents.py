@@ -4,8 +4,10 @@ import pty
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
+from earful.events import Comment, Routed
 from tests.corpora import SHARED, needs_shared
 
 RECORDS = [{"id": "1", "text": "Café\u2028closed", "email": "a@b.c"}, {"id": "2", "text": "Fine"}]
@@ -43,6 +45,16 @@ def test_bad_json_costs_one_line_or_one_item(read):
     assert [line.split(":")[1] for line in result.said.splitlines()[:-1]] == ["2", "4", "5", "6"]
     result = read("a.json", json.dumps([{"text": "One"}, {"text": 2}, {"text": "Two"}], indent=1))
     assert result.texts == ["One", "Two"] and "a.json:5: text must be" in result.said
+
+
+def test_routed_events_keep_their_decisions_or_give_back_their_comments(read):
+    event = Routed(
+        "1", "acme", Comment("Late"), True, 1, False, "bags", 1, (), (), "bags", "low", "", "none", (), "", 0
+    )
+    result = read("a.jsonl", msgspec.json.encode(event) + b'\n{"text": "Cold"}', "routed_or_labelled", org="other")
+    assert result.items == [event] and "a.jsonl:2: the record is not a routed event" in result.said
+    assert read("a.jsonl").items[0] == Comment("Late", "1", "acme")
+    assert read("a.csv", "text,complaint\nLate,yes", "routed_or_labelled").items[0].feedback.complaint
 
 
 def test_nested_json_is_mapped_by_its_path(read):

@@ -2,7 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -76,7 +78,8 @@ class Api:
     def __init__(self, handover: Handover, records_per_second: float, max_held_bytes: int) -> None:
         self._handover = handover
         self._rate = RateLimit(records_per_second, "records")
-        self._free_bytes = self._max_held_bytes = max_held_bytes
+        self._max_held_bytes = max_held_bytes
+        self._held: Counter[str | None] = Counter()
 
     def application(self) -> web.Application:
         app = application("adapter")
@@ -126,17 +129,10 @@ class Api:
         if "org" in request.query:
             caller.acting_for(request.query["org"])
         self._rate.spend(caller, 0)
-        # Until a compressed or chunked body is here, it may be as large as any.
-        declared = None if "Content-Encoding" in request.headers else request.content_length
-        held = min(
-            request.client_max_size if declared is None else declared, request.client_max_size, self._max_held_bytes
-        )
-        if held > self._free_bytes:
-            raise Unavailable("too much is waiting for Kafka. Send this again later.")
-        self._free_bytes -= held
-        try:
+        # A compressed or chunked body shows its size only once it is here.
+        with self._holding(caller, min(request.content_length or 0, request.client_max_size)):
             body = await body_of(request)
-            self._free_bytes, held = self._free_bytes + held - len(body), len(body)
+        with self._holding(caller, len(body)):
 
             def parse() -> tuple[list[Item], dict[int, str]]:
                 sent = Sent(request, caller, records_in(request, body))
@@ -145,8 +141,19 @@ class Api:
             items, faults = parse() if len(body) < IN_THREAD_FROM_BYTES else await asyncio.to_thread(parse)
             self._rate.charge(caller, len(items))
             return _refused(faults) if faults else _accepted(await publish(items))
+
+    @contextmanager
+    def _holding(self, caller: Caller, size_bytes: int) -> Iterator[None]:
+        """One organisation may take up half of the room."""
+        if self._held.total() + self._held[caller.org] >= self._max_held_bytes:
+            raise Unavailable("too much is waiting for Kafka. Send this again later.")
+        self._held[caller.org] += size_bytes
+        try:
+            yield
         finally:
-            self._free_bytes += held
+            self._held[caller.org] -= size_bytes
+            if not self._held[caller.org]:
+                del self._held[caller.org]
 
 
 def _accepted(ids: list[str]) -> web.Response:

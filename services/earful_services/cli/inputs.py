@@ -15,7 +15,7 @@ import click
 import msgspec
 
 from earful.errors import Unusable
-from earful.events import Article, Comment, Labelled
+from earful.events import Article, Comment, Labelled, Routed
 from earful.readers.rows import BadRow, Format, Kind, Options
 from earful.settings import cache_folder
 from earful.topics import check_org
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from earful.readers.reading import Reading
 
 Item = TypeVar("Item")
-Read = Callable[["Reading"], Iterator[list[Item]]]
+Read = Callable[["Reading"], Iterator[Sequence[Item]]]
 
 MAX_REPORTED_ROWS = 1000
 MIN_BATCH = 64
@@ -55,6 +55,10 @@ class Inputs:
         """A row may have no text (`comment` is None) or, unless such rows are refused, no label."""
         return self._read(self.paths, self.options, "labels", lambda reading: reading.labelled(unlabelled_refused))
 
+    def routed_or_labelled(self) -> Iterator[list[Routed | Labelled]]:
+        """The routed events of files that hold them, as they are, and any other file as `labelled` gives it."""
+        return self._read(self.paths, self.options, "comments", lambda reading: reading.routed_or_labelled())
+
     def articles(self, *paths: str | Path) -> Iterator[list[Article]]:
         """From `paths` if there are any, as for --articles. Of the options, only --org applies to those."""
         options = Options(org=self.org) if paths else self.options
@@ -75,7 +79,7 @@ class Inputs:
             done = count = 0
             for (path, name), size in zip(files, sizes, strict=True):
                 for batch, position in self._file(path, name, options, read):
-                    waiting, count = waiting + batch, count + len(batch)
+                    waiting, count = [*waiting, *batch], count + len(batch)
                     # Mails and letters come one to a file.
                     if size is None or len(waiting) >= MIN_BATCH:
                         yield waiting
@@ -87,7 +91,7 @@ class Inputs:
 
     def _file(
         self, path: Path | None, name: str, options: Options, read: Read[Item]
-    ) -> Iterator[tuple[list[Item], int]]:
+    ) -> Iterator[tuple[Sequence[Item], int]]:
         """Each batch, and how many of the file's bytes have been read."""
         from earful.readers.reading import Reading
         from earful.readers.repairs import Repairs

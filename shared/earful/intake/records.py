@@ -9,7 +9,7 @@ import msgspec
 from xxhash import xxh3_128_hexdigest
 
 from earful.errors import Unusable
-from earful.events import Article, Comment, Labelled
+from earful.events import Article, Comment, Labelled, Routed
 from earful.intake.coercion import Record, as_comment, as_string, decoded, name_in, take_custom, unwrapped, with_custom
 from earful.intake.dates import in_utc
 from earful.intake.gate import admit, check_id, checked_org, encoded_size
@@ -116,6 +116,16 @@ def encode_feedback(labelled: Labelled) -> bytes:
         return _encode(labelled.feedback)
     comment = msgspec.structs.replace(labelled.comment, id="", org="")
     return _encode(labelled.feedback)[:-1] + b"," + _encode(comment)[1:]
+
+
+def routed_from(value: bytes | None) -> Routed:
+    """An event that Earful made. Its comment has passed the gate already."""
+    try:
+        routed = msgspec.convert(decoded(value), Routed)
+    except msgspec.ValidationError:
+        raise Unusable("the record is not a routed event") from None
+    routed.org = checked_org(routed.org)
+    return routed
 
 
 def article_key(org: str, id: str) -> bytes:

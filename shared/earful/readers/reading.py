@@ -1,6 +1,6 @@
 """One file, as batches of comments, labelled comments or articles. A bad row is reported, and the rest go through."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, groupby
 from pathlib import PurePath
 from typing import Any, TypeVar
@@ -9,12 +9,12 @@ import msgspec
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from earful.errors import Unusable
-from earful.events import Article, Comment, Labelled
+from earful.events import Article, Comment, Labelled, Routed
 from earful.intake.coercion import Record, as_comment, decoded, name_in, unwrapped
 from earful.intake.dates import iso_date
 from earful.intake.gate import admit
 from earful.intake.labels import require_labels
-from earful.intake.records import article_from, decode_comments, with_labels
+from earful.intake.records import article_from, decode_comments, routed_from, with_labels
 from earful.readers.formats import rows_of
 from earful.readers.helpdesks import flattened, is_unpublished
 from earful.readers.layouts import Layout
@@ -28,6 +28,7 @@ Item = TypeVar("Item")
 MAX_LAYOUTS = 1000
 # In the place of a reason, this marks a row that is rightly left out.
 _LEFT_OUT = ""
+_ROUTED_KEYS = (b'"route"', b'"comment"', b'"revision"')
 _encode = msgspec.json.Encoder().encode
 
 
@@ -53,12 +54,18 @@ class Reading:
                 yield kept
 
     def labelled(self, unlabelled_refused: bool = False) -> Iterator[list[Labelled]]:
-        def read(comment: Comment, record: Record) -> Labelled:
-            labelled = with_labels(comment, record)
-            return require_labels(labelled) if unlabelled_refused else labelled
-
         for batch in self._batches("labels"):
-            if kept := self._kept(batch, _each(batch, read, *self._comments(batch, "labels"))):
+            if kept := self._labelled(batch, unlabelled_refused):
+                yield kept
+
+    def routed_or_labelled(self) -> Iterator[Sequence[Routed | Labelled]]:
+        """Routed events, with their decisions and their own org, if the file begins with one."""
+        are_routed = None
+        for batch in self._batches("labels"):
+            if are_routed is None:
+                are_routed = isinstance(first := batch.rows[0], bytes) and all(key in first for key in _ROUTED_KEYS)
+            kept = self._routed(batch) if are_routed else self._labelled(batch, unlabelled_refused=False)
+            if kept:
                 yield kept
 
     def articles(self) -> Iterator[list[Article]]:
@@ -69,6 +76,13 @@ class Reading:
                     records[place] = record
             if kept := self._kept(batch, _each(batch, self._article, records)):
                 yield kept
+
+    def _labelled(self, batch: Rows, unlabelled_refused: bool) -> list[Labelled]:
+        labelled = _each(batch, with_labels, *self._comments(batch, "labels"))
+        return self._kept(batch, _each(batch, require_labels, labelled) if unlabelled_refused else labelled)
+
+    def _routed(self, batch: Rows) -> list[Routed]:
+        return self._kept(batch, _each(batch, routed_from, batch.rows))
 
     def _batches(self, kind: Kind) -> Iterator[Rows]:
         unclear: dict[str | None, Unusable] = {}
@@ -121,11 +135,14 @@ class Reading:
                 yield layout, places, [batch.rows[place] for place in places]
             return
         own = "body" if kind == "articles" else "text"
-        mapped = set(map(plain, self._options.mapping.values()))
 
         def read(row: Any) -> tuple[tuple[str, ...] | None, Record]:
             record = unwrapped(row if isinstance(row, dict) else decoded(row))
-            if record.get(own) is not None and "section_id" not in record and (not mapped or isinstance(row, dict)):
+            if (
+                record.get(own) is not None
+                and "section_id" not in record
+                and not (self._options.mapping and isinstance(row, bytes))
+            ):
                 return None, record
             return tuple(record := flattened(record)), record
 

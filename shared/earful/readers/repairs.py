@@ -34,7 +34,7 @@ class Repairs:
             self.path = path
         if bad.header:
             rows = [bad.row] if bad.header == self._header else [bad.header, bad.row]
-            csv.writer(self._file).writerows([_inert(mask(cell)) for cell in row] for row in rows)
+            csv.writer(self._file).writerows([inert(mask(cell)) for cell in row] for row in rows)
             self._header = bad.header
         elif isinstance(bad.row, bytes):
             self._file.write(" ".join(_masked_json(bad.row).split("\n")) + "\n")
@@ -51,6 +51,6 @@ def _masked_json(line: bytes) -> str:
         return mask(line.decode(errors="surrogateescape"))
 
 
-def _inert(cell: str) -> str:
-    """The file is likely to be opened in a spreadsheet, which would run a cell that looks like a formula."""
+def inert(cell: str) -> str:
+    """A cell for a CSV file. A spreadsheet would run one that looks like a formula."""
     return f" {cell}" if cell.startswith(_FORMULA_SIGNS) else cell
