@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 from msgspec.structs import asdict
 
-from earful.readers.repairs import _inert as inert
+from earful.readers.repairs import inert
 from earful.terminal import printable
 from earful.themes.report import Report, Theme
 
