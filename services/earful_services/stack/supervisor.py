@@ -12,6 +12,7 @@ from earful_services.stack.terminal import terminal
 START_ATTEMPTS = 2
 LONGEST_PAUSE_SECONDS = 15
 STEADY_SECONDS = 30
+TELL_EVERY_SECONDS = 45
 
 _STARTING_POLL_SECONDS = 0.2
 _POLL_SECONDS = 0.5
@@ -23,8 +24,11 @@ def obituary(child: Child) -> str:
 
 
 async def until_ready(child: Child, is_ready: Callable[[], Awaitable[bool]]) -> None:
-    attempts = 1
+    attempts, tell_at = 1, time.monotonic() + TELL_EVERY_SECONDS
     while not await is_ready():
+        if time.monotonic() > tell_at:
+            tell_at += TELL_EVERY_SECONDS
+            terminal.print(f"  still waiting for {child.name}; its log is {child.log}", style="dim")
         if not child.running:
             if attempts == START_ATTEMPTS:
                 raise Unavailable(obituary(child))
