@@ -155,3 +155,13 @@ def test_an_erased_organisation_leaves_memory_disk_and_redis_and_its_versions_ar
         eventually(lambda: scorer.name() == "global" and not list(tmp_path.rglob("airline.bundle")))
         assert not redis.get("earful:bundle:airline")
     assert history.install(database, "airline", bundle()) == 2
+
+
+def test_an_organisation_that_describes_its_departments_starts_with_them(database, redis, tmp_path, monkeypatch):
+    (tmp_path / "organisations.toml").write_text('[zoo.departments]\naviary = "Birds"\nkitchen = "Food and drink"')
+    monkeypatch.setenv("EARFUL_ORGANISATIONS", str(tmp_path / "organisations.toml"))
+    with following() as scorer:
+        eventually(lambda: scorer.name("zoo"))
+        assert set(scorer.get("zoo").bundle.departments) == {"aviary", "kitchen"}
+        history.install(database, "zoo", bundle("zoo"))
+        eventually(lambda: scorer.name("zoo") == "zoo@1")

@@ -10,6 +10,7 @@ import msgspec
 from earful.database.archive import Arrival, Receipt, store_feedback
 from earful.database.connection import Database, url_from_settings
 from earful.database.migrations import migrate
+from earful.database.moves import rehearse_a_move
 from earful.errors import Unavailable, Unusable
 from earful.events import GLOBAL_ORG
 from earful.intake.cloud_events import values_of
@@ -59,6 +60,7 @@ class Chores:
             with self._database.writing(GLOBAL_ORG):
                 pass
 
+        await asyncio.to_thread(rehearse_a_move)
         await self._persist("open the database", lambda: asyncio.to_thread(attempt))
         self._opened.set()
 

@@ -68,7 +68,7 @@ def seconds(since_1970: float) -> int:
 
 
 def fields_of(routed: Routed) -> list[tuple[str, str]]:
-    """What a comment can be filtered and split by: its record fields, its journey, its custom fields, and three decisions."""
+    """What a comment can be filtered and split by: its fields, its journey, and three decisions."""
     comment = routed.comment
     found = [("department", routed.department), ("priority", routed.priority), ("route", routed.route)]
     found += [(name, value) for name in _RECORD_FIELDS if (value := getattr(comment, name))]

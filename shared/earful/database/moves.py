@@ -7,9 +7,10 @@ import msgspec
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from earful.clock import stamp
 from earful.database.connection import Database, Scope
 from earful.database.schema import moves, organisations
-from earful.events import Feedback, Routed
+from earful.events import DEFAULT_ORG, Comment, Feedback, Routed
 from earful.organisations import Organisation
 from earful.routing.corrections import corrected
 
@@ -35,6 +36,15 @@ def move_for(routed: Routed, feedback: Feedback, organisation: Organisation) -> 
         return None
     moved = replace(moved, comment=routed.comment, response="none" if historical else moved.response)
     return Move(moved, routed.response in ("none", "thank_you") and moved.response not in ("none", routed.response))
+
+
+def rehearse_a_move() -> None:
+    """The first loads kernels and the dictionary, which must not happen while an organisation's rows are locked."""
+    comment = Comment("My bagage is lost", "0", DEFAULT_ORG, received_at=stamp(0))
+    routed = Routed(
+        "0", DEFAULT_ORG, comment, True, 1, False, "a", 1, (), (), "a", "normal", stamp(0), "none", (), "", 0
+    )
+    move_for(routed, Feedback(DEFAULT_ORG, "0", department="b"), Organisation())
 
 
 def owe(scope: Scope, owed: Sequence[tuple[int, bytes, Move]]) -> None:

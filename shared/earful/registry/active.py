@@ -98,9 +98,11 @@ class ActiveModels(Generic[T]):
         await self._ready.wait()
         if self._reader and self._reader.pointers is None:
             raise Unavailable("Redis has not yet said which organisations have models")
-        if self._source(org) is None:
+        if (source := self._source(org)) is None:
             return self.fallback
-        if org not in self._held and (loading := self._refresh(org)):
+        # A cold start that has failed once would hold up every organisation's comments each time it is tried.
+        worth_waiting = isinstance(source, Pointer) or org not in self._failures
+        if org not in self._held and (loading := self._refresh(org)) and worth_waiting:
             await asyncio.wait([loading], timeout=LOAD_WAIT_SECONDS)
         if org not in self._held:
             raise Unavailable(f"the model of '{org}' cannot be loaded")
@@ -230,7 +232,8 @@ class ActiveModels(Generic[T]):
     def _note_failure(self, org: str, source: Source, error: Exception) -> None:
         earlier = self._failures.get(org)
         # An outage ends at any moment, whereas a bad bundle tends to stay bad.
-        again = earlier is not None and earlier.source == source and not isinstance(error, Unavailable)
+        is_outage = isinstance(error, Unavailable) and isinstance(source, Pointer)
+        again = earlier is not None and earlier.source == source and not is_outage
         pause = min(2 * earlier.pause_seconds, LONGEST_RETRY_SECONDS) if earlier and again else RETRY_SECONDS
         self._failures[org] = _Failure(source, pause, time.monotonic() + pause)
         metrics.SWAPS.labels("failed").inc()

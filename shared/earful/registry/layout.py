@@ -1,17 +1,31 @@
 """What Redis holds: a pointer for each organisation, its active bundle, and the parts that bundles share."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 from msgspec import Struct
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
+from earful import connections
 from earful.encryption import MasterKeys
 from earful.errors import Unusable
+from earful.events import GLOBAL_ORG
 from earful.settings import Settings, load
+from earful.topics import check_org
 
+TIMEOUT_SECONDS: Final = 3
 # A field among the pointers, once they are all there. Until then an organisation's absence says nothing.
 COMPLETE: Final = b".complete"
+
+
+def connect() -> Any:
+    """A client that gives up quickly, since its callers try again by themselves."""
+    return connections.redis_client(
+        socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 1)
+    )
 
 
 class Pointer(Struct, frozen=True):
@@ -39,6 +53,16 @@ def read_pointer(raw: bytes | None) -> Pointer:
         return msgspec.json.decode(raw or b"", type=Pointer)
     except (msgspec.DecodeError, UnicodeError):
         return UNREADABLE
+
+
+def read_pointers(fields: dict[bytes, bytes]) -> dict[str, Pointer]:
+    """Of the fields that name an organisation."""
+    found = {}
+    for field, raw in fields.items():
+        org = field.decode(errors="replace")
+        with suppress(Unusable):
+            found[org if org == GLOBAL_ORG else check_org(org)] = read_pointer(raw)
+    return found
 
 
 class Envelope(Struct, array_like=True):

@@ -3,24 +3,28 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from redis import RedisError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
-from earful import connections
 from earful.encryption import MasterKeys
 from earful.errors import EarfulError, Unavailable, Unusable
 from earful.events import GLOBAL_ORG
 from earful.models.bundle import Bundle
 from earful.registry.cache import DiskCache, Kept
-from earful.registry.layout import COMPLETE, UNREADABLE, Envelope, Pointer, RedisKeys, read_pointer
-from earful.topics import check_org
+from earful.registry.layout import (
+    COMPLETE,
+    UNREADABLE,
+    Envelope,
+    Pointer,
+    RedisKeys,
+    connect,
+    read_pointer,
+    read_pointers,
+)
 
 Built = TypeVar("Built")
 
-TIMEOUT_SECONDS = 2
 FULL_READ_SECONDS = 30
 
 
@@ -31,9 +35,7 @@ class Reader:
         self._master = MasterKeys.from_settings()
         self._keys = RedisKeys.from_settings()
         self._disk = DiskCache.from_settings()
-        self._redis: Any = connections.redis_client(
-            socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 1)
-        )
+        self._redis = connect()
         self._stamp: bytes | None = None
         self._read_at = -float("inf")
         self.pointers = self._disk.pointers()
@@ -87,13 +89,9 @@ class Reader:
     def _adopt(self, fields: dict[bytes, bytes]) -> None:
         known = self.pointers or {}
         # A wiped Redis takes nothing away.
-        found = {} if fields.pop(COMPLETE, None) else dict(known)
-        for field, raw in fields.items():
-            org, pointer = field.decode(errors="replace"), read_pointer(raw)
-            with suppress(Unusable):
-                found[org if org == GLOBAL_ORG else check_org(org)] = (
-                    known.get(org, pointer) if pointer is UNREADABLE else pointer
-                )
+        found = {} if COMPLETE in fields else dict(known)
+        for org, pointer in read_pointers(fields).items():
+            found[org] = known.get(org, pointer) if pointer is UNREADABLE else pointer
         found = {org: pointer for org, pointer in found.items() if pointer.version}
         if found != self.pointers:
             self.pointers = found

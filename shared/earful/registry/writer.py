@@ -18,7 +18,7 @@ from earful.database.connection import Database, Scope
 from earful.database.schema import bundle_parts, bundles, organisations, shared_parts
 from earful.errors import EarfulError, Unavailable
 from earful.events import GLOBAL_ORG
-from earful.registry.layout import COMPLETE, Envelope, Pointer, RedisKeys, read_pointer
+from earful.registry.layout import COMPLETE, Envelope, Pointer, RedisKeys, connect, read_pointers
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._keys = RedisKeys.from_settings()
-        self._redis: Any = connections.redis_client()
+        self._redis = connect()
         self._unaudited: deque[tuple[str, str | None]] = deque()
         self._audit_at = 0.0
         self._sound_parts: set[tuple[str, str]] = set()
@@ -70,8 +70,7 @@ class Writer:
             theirs = self._redis.hgetall(self._keys.pointers)
             with self._database.reading(GLOBAL_ORG) as scope:
                 ours = _pointers(scope.connection)
-            complete = theirs.pop(COMPLETE, None)
-            found = {field.decode(errors="replace"): read_pointer(raw) for field, raw in theirs.items()}
+            complete, found = COMPLETE in theirs, read_pointers(theirs)
             self._never_reuse_versions(ours, found)
             damaged = {name.decode(errors="replace") for name in self._redis.spop(self._keys.damaged, 1000)}
             if damaged or not complete:
