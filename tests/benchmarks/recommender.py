@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from earful.events import Article, Comment
 from earful.intake.records import article_from
 from earful.models.defaults import default_bundle
+from earful.models.parts import digest_of
 from earful.recommending.evaluation import figures_of, place_of, rankings_of
 from earful.recommending.features import SEARCHED_CANDIDATES
 from earful.recommending.knowledge import Entry, KnowledgeBase
@@ -27,10 +28,11 @@ from earful.recommending.lessons import lessons_of
 from earful.recommending.limits import DEFAULT_TOP
 from earful.recommending.query import query_of
 from earful.recommending.ranker import Ranker
+from earful.settings import cache_folder
 from tests import corpora
 
 LARGE = 100_000
-THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
+THRESHOLDS = (0.35, 0.4, 0.5, 0.6, 0.7)
 
 
 def articles_of(corpus):
@@ -85,7 +87,11 @@ def peers(articles, texts):
     pages = list(map(text_of, articles))
     index = bm25_index(bm25_tokens(pages))
     lexical = np.array([index.get_scores(tokens) for tokens in bm25_tokens(texts)])
-    semantic = embed(texts) @ embed(pages).T
+    # Embedding the articles takes minutes.
+    kept = cache_folder("benchmarks") / f"minilm-{digest_of(repr(pages).encode())}.npy"
+    if not kept.exists():
+        np.save(kept, embed(pages))
+    semantic = embed(texts) @ np.load(kept).T
     both = sum((it - it.mean(axis=1, keepdims=True)) / it.std(axis=1, keepdims=True) for it in (lexical, semantic))
     return {"BM25": lexical, "MiniLM": semantic, "BM25 + MiniLM": both}
 

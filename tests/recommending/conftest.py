@@ -16,5 +16,5 @@ def ranker(base):
 
 @pytest.fixture
 def needs_vectors(ranker):
-    if not ranker.glossary.vectors.any():
+    if not ranker.glossary.relatives.size:
         pytest.skip("the pretrained word vectors could not be had")

@@ -66,6 +66,35 @@ def test_a_rambling_case_gets_the_article_with_its_error_code(ranker):
     assert ids(offered(ranker, articles, text))[0] == "42"
 
 
+@pytest.mark.parametrize(("text", "answer"), CLEAR_CASES.items())
+def test_one_sentence_in_a_long_letter_finds_its_article(ranker, text, answer):
+    letter = (
+        "Dear Sir or Madam,\n\nLast month we went to our niece's wedding in Lisbon, which was beautiful, though the "
+        "hotel was noisy. On the way home we changed in Madrid, where the coffee was dreadful and my knee was playing "
+        f"up. {text}. I have telephoned four times and listened to the same music for hours. My daughter says that I "
+        "should go to the newspapers.\n\nYours faithfully,\nMargaret Example"
+    )
+    assert ids(offered(ranker, HELP, letter))[0] == answer
+
+
+def test_an_answer_deep_in_a_long_page_beats_a_page_that_only_sounds_alike(ranker):
+    filler = "Open the console, choose a region and review each option before you continue. " * 120
+    articles = [
+        Article("a", "sounds", "Sending large messages", f"Queues carry messages of any kind. {filler}"),
+        Article("a", "answers", "Appendix", f"{filler} The maximum message size of a queue is 512 KB. {filler}"),
+        *(Article("a", f"{number}", f"Chapter {number}", filler) for number in range(5)),
+    ]
+    assert ids(offered(ranker, articles, "What is the maximum message size of a queue?"))[0] == "answers"
+
+
+def test_a_help_centre_in_another_language_is_matched_on_its_words(ranker):
+    articles = [
+        Article("a", "bags", "Verlorenes Gepäck", "Wenn Ihr Koffer nicht angekommen ist, melden Sie es am Schalter."),
+        Article("a", "password", "Passwort zurücksetzen", "Klicken Sie hier, wenn Sie Ihr Passwort vergessen haben."),
+    ]
+    assert ids(offered(ranker, articles, "Mein Koffer ist nicht angekommen, was soll ich tun?"))[0] == "bags"
+
+
 def test_a_version_tells_sibling_articles_apart(ranker):
     articles = [Article("a", it, f"Upgrading to Ledgerline {it}", "Back up first.") for it in ("8.5", "9.1", "9.2")]
     assert ids(offered(ranker, articles, "How do I upgrade Ledgerline to v9.1.0.3?"))[0] == "9.1"
@@ -106,7 +135,7 @@ def test_the_threshold_is_a_setting(base, monkeypatch):
 def test_without_pretrained_vectors_words_still_match(base, monkeypatch):
     monkeypatch.setenv("EARFUL_VECTORS", "none")
     ranker = Ranker(Bundle.from_bytes(training.with_global_ranker(base).to_bytes()))
-    assert not ranker.glossary.vectors.any()
+    assert not ranker.glossary.relatives.size
     assert {text: ids(offered(ranker, HELP, text))[0] for text in CLEAR_CASES} == CLEAR_CASES
     assert offered(ranker, HELP, "What is the capital of France?") == []
 

@@ -1,5 +1,6 @@
 """A comment as the recommender reads it."""
 
+import re
 import zlib
 from collections.abc import Iterable, Sequence
 from itertools import repeat
@@ -7,22 +8,27 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from earful.arrays import Ints
 from earful.events import Comment
 from earful.models.model import Model
-from earful.recommending.terms import Terms, terms_of, with_phrasal_verbs
+from earful.recommending.terms import TERM_BYTES, Terms, packed_terms, terms_of, with_phrasal_verbs
 from earful.signatures.batch import Signatures
 from earful.signatures.featurizer import featurize
 
 MAX_CASE_CHARACTERS: Final = 20_000
-MAX_SUBJECT_CHARACTERS: Final = 300
+MIN_SUBJECT_TERMS: Final = 2
+MIN_SENTENCE_TERMS: Final = 4
+MAX_SENTENCES: Final = 24
 SURE_DEPARTMENT: Final = 0.5
+
+_SENTENCE_END = re.compile(r"[.!?] |\n")
 
 
 class Case(NamedTuple):
-    """The subject is the comment's own, or else its first line."""
+    """The subject is the comment's own, or else its first sentence."""
 
     terms: Terms  # in order, the subject's first
-    subject_terms: int
+    sentences: Ints  # (terms,) the sentence that each is in. The subject is sentence 0
     corrections: dict[int, int]  # what a term that looks misspelt may have meant
     hints: Terms  # the intent and topics that the scorer found
 
@@ -56,12 +62,17 @@ def _text_of(comment: Comment) -> str:
 
 
 def _case(comment: Comment, corrections: dict[int, int], hints: str) -> Case:
-    terms = terms_of(comment.text)
-    # A greeting on a line of its own is no subject.
-    lines = comment.text[:MAX_SUBJECT_CHARACTERS].split("\n")
-    lengths = np.cumsum([len(terms_of(line)) for line in lines]).tolist()
-    subject_terms = next((length for length in lengths if length > 1), len(terms))
-    return Case(terms, subject_terms, corrections, terms_of(hints))
+    pieces = list(map(packed_terms, _SENTENCE_END.split(comment.text)))
+    terms = np.frombuffer(b"".join(pieces), np.uint32)
+    # A greeting or a fragment would match too much by chance, so it joins the sentence after it.
+    least, sizes = max(MIN_SENTENCE_TERMS, len(terms) // MAX_SENTENCES), [0]
+    for piece in pieces:
+        if sizes[-1] >= (least if len(sizes) > 1 else MIN_SUBJECT_TERMS):
+            sizes.append(0)
+        sizes[-1] += len(piece) // TERM_BYTES
+    if len(sizes) > 1 and sizes[-1] < least:
+        sizes[-2:] = [sum(sizes[-2:])]
+    return Case(terms, np.arange(len(sizes), dtype=np.int32).repeat(sizes), corrections, terms_of(hints))
 
 
 def _corrections(signatures: Signatures) -> list[dict[int, int]]:

@@ -13,15 +13,19 @@ from earful.recommending.terms import GAP, Terms
 KIND: Final = "glossary"
 # A vector of length 1 is stored as whole numbers this many times as large.
 VECTOR_STEPS: Final = 256
+UNLISTED_ROWS: Final = 8191
 
 Vectors = NDArray[np.int8]
 
 
 class Glossary(NamedTuple):
-    """Row 0 stands for every term that is not listed. Without pretrained vectors, all vectors are zero."""
+    """The first UNLISTED_ROWS are shared out among the terms that are not listed.
+
+    A term of unknown meaning, such as a product's name or a foreign word, has a random vector: it is like itself alone.
+    """
 
     slots: Terms  # a hash table of the terms
-    rows: Ints  # (slots,)
+    places: Ints  # (slots,) among the listed terms, from 1
     rarities: Floats  # (rows,) near 0 for the commonest words of English, 1 for those not listed
     vectors: Vectors  # (rows, dimensions)
     relatives: Terms  # (rows, a few) the terms nearest in meaning, or GAP
@@ -70,7 +74,7 @@ def pool(vectors: Vectors, rows: Ints, weights: Floats, pooled: Vectors, into: i
     total = np.zeros(vectors.shape[1], np.float32)
     for at in range(len(rows)):
         vector, weight = vectors[rows[at]], weights[at]
-        for dimension in range(len(total)):
+        for dimension in range(len(total) if weight else 0):
             total[dimension] += weight * np.float32(vector[dimension])
     squares = np.float32(1e-9)
     for dimension in range(len(total)):
@@ -90,4 +94,7 @@ def looked_up(slots: Terms, values: Ints, terms: Terms) -> Ints:
 
 @kernel
 def rows_of(glossary: Glossary, terms: Terms) -> Ints:
-    return looked_up(glossary.slots, glossary.rows, terms)
+    rows = looked_up(glossary.slots, glossary.places, terms)
+    for at in range(len(terms)):
+        rows[at] = UNLISTED_ROWS - 1 + rows[at] if rows[at] else terms[at] % UNLISTED_ROWS
+    return rows

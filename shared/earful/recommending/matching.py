@@ -7,7 +7,7 @@ import numpy as np
 
 from earful.arrays import Floats, Ints
 from earful.compiled import kernel
-from earful.recommending.glossary import Glossary, cosine, pool, rows_of, slot_of
+from earful.recommending.glossary import Glossary, Vectors, cosine, pool, rows_of, slot_of
 from earful.recommending.knowledge import FIELDS, TITLE_REPEATS, Entry, Frequencies
 from earful.recommending.query import Query, importances
 from earful.recommending.terms import ENTITY, GAP, Terms
@@ -39,6 +39,8 @@ MATCHES: Final = (
     "subject_words",
     "subject_in_title",
     "folder",
+    "focus_words",
+    "focus_meaning",
 )
 SENTENCE_TERMS: Final = 12
 PASSAGE_TERMS: Final = 60
@@ -91,22 +93,26 @@ def _match(query: Query, fields: Terms, count: int, frequencies: Frequencies, gl
         for term in range(len(uses)):
             weight, saturated = query.weights[term], uses[term] / (uses[term] + damping)
             out[0] += weight * saturated
-            out[1] += weight * (uses[term] + related[term]) / (uses[term] + related[term] + damping)
+            related[term] = (uses[term] + related[term]) / (uses[term] + related[term] + damping)
+            out[1] += weight * related[term]
             out[2] += weight * (uses[term] > 0)
             out[3] += weight * (uses[term] > 0) * (query.terms[term] & ENTITY)
             out[4] += weight * in_title[term]
-            out[18] += query.subject_weights[term] * saturated
-            out[19] += query.subject_weights[term] * in_title[term]
+            out[18] += query.sentence_weights[0, term] * saturated
+            out[19] += query.sentence_weights[0, term] * in_title[term]
         out[5] = _best_heading(query, headings, context)
         out[6] = _best_window(query.weights, hits, SENTENCE_TERMS, context)[0]
         out[7], middle = _best_window(query.weights, hits, PASSAGE_TERMS, context)
         out[8], out[10] = _phrases(query, hits)
         out[11], out[12], out[13], out[14] = _match_title(query, title, frequencies, glossary)
         first = max(0, min(middle - PASSAGE_TERMS // 2, len(body) - PASSAGE_TERMS))
-        out[15] = _meaning(query, 1, title, body[:0], frequencies, glossary)
-        out[16] = _meaning(query, 0, title, body[:PASSAGE_TERMS], frequencies, glossary)
-        passage = body[first : first + PASSAGE_TERMS]
-        out[17] = _meaning(query, 0, title, passage, frequencies, glossary) if first else out[16]
+        out[15] = cosine(query.meanings, 1, _meaning(title, body[:0], frequencies, glossary), 0)
+        meaning = _meaning(title, body[:PASSAGE_TERMS], frequencies, glossary)
+        out[16] = cosine(query.meanings, 0, meaning, 0)
+        if first:
+            meaning = _meaning(title, body[first : first + PASSAGE_TERMS], frequencies, glossary)
+        out[17] = cosine(query.meanings, 0, meaning, 0)
+        out[21], out[22] = _focus(query, related, meaning)
     return found
 
 
@@ -208,13 +214,23 @@ def _match_title(
 
 
 @kernel
-def _meaning(
-    query: Query, which: int, title: Terms, text: Terms, frequencies: Frequencies, glossary: Glossary
-) -> float:
-    """The cosine between one of the query's meanings and that of a title with some of its text."""
+def _meaning(title: Terms, text: Terms, frequencies: Frequencies, glossary: Glossary) -> Vectors:
     terms = np.concatenate((title, text))
     rows, meaning = rows_of(glossary, terms), np.empty((1, glossary.vectors.shape[1]), np.int8)
     weights = importances(frequencies, glossary, terms, rows)
     weights[: len(title)] *= TITLE_REPEATS
     pool(glossary.vectors, rows, weights, meaning, 0)
-    return cosine(query.meanings, which, meaning, 0)
+    return meaning
+
+
+@kernel
+def _focus(query: Query, matched: Floats, meaning: Vectors) -> tuple[float, float]:
+    """How the case's best sentence matches, in words and in meaning. The rest of a case may be all rambling."""
+    best_words = best_meaning = -1.0
+    for sentence in range(len(query.sentence_weights)):
+        words, likeness = 0.0, cosine(query.meanings, 1 + sentence, meaning, 0)
+        for term in range(len(matched)):
+            words += query.sentence_weights[sentence, term] * matched[term]
+        if words + likeness > best_words + best_meaning:
+            best_words, best_meaning = words, likeness
+    return best_words, best_meaning

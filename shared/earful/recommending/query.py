@@ -20,14 +20,14 @@ SUBJECT_REPEATS: Final = 1
 
 
 class Query(NamedTuple):
-    """The case's heaviest distinct terms. The squares of `weights` add up to 1, as do those of `subject_weights`."""
+    """The case's heaviest distinct terms. The squares of `weights` add up to 1, as do those of each sentence's."""
 
     terms: Terms
     weights: Floats
-    subject_weights: Floats
+    sentence_weights: Floats  # (sentences, terms) the subject first
     follows: Bools  # (terms, terms) the second comes straight after the first in the case
     rows: Ints  # (terms,) in the glossary
-    meanings: Vectors  # (2, dimensions) of the whole case, and of its subject
+    meanings: Vectors  # (1 + sentences, dimensions) of the whole case, then of each sentence
     # The terms and then their relatives: a hash table of them, and for each the term that it stands for and how well.
     slots: Terms
     places: Ints
@@ -43,18 +43,18 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
     for written, meant in case.corrections.items():
         if not holding(frequencies, np.array([written], np.uint32))[0]:
             sequence[sequence == written] = meant
-    terms, uses, in_subject = _distinct(sequence, case.subject_terms)
+    terms, uses, in_subject = _distinct(sequence, case.sentences)
     rows, held = rows_of(glossary, terms), holding(frequencies, terms) > 0
     importance = importances(frequencies, glossary, terms, rows)
     emphasis = 1 + np.log(uses + SUBJECT_REPEATS * in_subject)
     # Of a very long case, keep first the terms that some article holds.
     kept = (-importance * emphasis * (1 + held)).argsort(kind="stable")[:MAX_TERMS]
     terms, rows, held, emphasis, importance = terms[kept], rows[kept], held[kept], emphasis[kept], importance[kept]
-    weights, subject_weights = _unit(importance * emphasis), _unit(importance * in_subject[kept])
-
-    meanings = np.empty((2, glossary.vectors.shape[1]), np.int8)
-    pool(glossary.vectors, rows, weights, meanings, 0)
-    pool(glossary.vectors, rows, subject_weights, meanings, 1)
+    weights = importance * emphasis
+    weights /= np.sqrt(weights @ weights)
+    follows, sentence_weights, meanings = _arranged(
+        terms, rows, weights, importance, sequence, case.sentences, glossary.vectors
+    )
 
     relatives, kinships = glossary.relatives[rows].ravel(), glossary.kinships[rows].ravel()
     usable = holding(frequencies, relatives).nonzero()[0]
@@ -69,8 +69,8 @@ def query_of(case: Case, frequencies: Frequencies, glossary: Glossary) -> Query:
     return Query(
         terms,
         weights,
-        subject_weights,
-        _follows(terms, sequence),
+        sentence_weights,
+        follows,
         rows,
         meanings,
         slots,
@@ -99,30 +99,38 @@ def importances(frequencies: Frequencies, glossary: Glossary, terms: Terms, rows
     return found
 
 
-def _unit(weights: Floats) -> Floats:
-    return np.asarray(weights / max(float(weights @ weights) ** 0.5, 1e-9), np.float32)
-
-
 @kernel
-def _distinct(sequence: Terms, subject_terms: int) -> tuple[Terms, Floats, Floats]:
+def _distinct(sequence: Terms, sentences: Ints) -> tuple[Terms, Floats, Floats]:
     """Each term once, with its number of uses and whether the subject has it."""
     terms = np.unique(sequence)
     uses, in_subject = np.zeros(len(terms), np.float32), np.zeros(len(terms), np.float32)
     for at in range(len(sequence)):
         place = np.searchsorted(terms, sequence[at])
         uses[place] += 1
-        if at < subject_terms:
+        if sentences[at] == 0:
             in_subject[place] = 1
     return terms, uses, in_subject
 
 
 @kernel
-def _follows(terms: Terms, sequence: Terms) -> Bools:
+def _arranged(
+    terms: Terms, rows: Ints, weights: Floats, importance: Floats, sequence: Terms, sentences: Ints, vectors: Vectors
+) -> tuple[Bools, Floats, Vectors]:
+    """A query's `follows`, `sentence_weights` and `meanings`."""
     slots, places = tabulated(terms)
     follows, before = np.zeros((len(terms), len(terms)), np.bool_), -1
-    for term in sequence:
-        place = places[slot_of(slots, term)] - 1
-        if before >= 0 and place >= 0 and place != before:
-            follows[before, place] = True
+    each = np.zeros((sentences[-1] + 1, len(terms)), np.float32)
+    for at in range(len(sequence)):
+        place = places[slot_of(slots, sequence[at])] - 1
+        if place >= 0:
+            each[sentences[at], place] = importance[place]
+            if before >= 0 and place != before:
+                follows[before, place] = True
         before = place
-    return follows
+    meanings = np.empty((1 + len(each), vectors.shape[1]), np.int8)
+    pool(vectors, rows, weights, meanings, 0)
+    for sentence in range(len(each)):
+        its = each[sentence]
+        its /= np.sqrt((its * its).sum()) + np.float32(1e-9)
+        pool(vectors, rows, its, meanings, 1 + sentence)
+    return follows, each, meanings

@@ -22,15 +22,25 @@ from earful.recommending.precedents import Precedents
 from earful.settings import load
 
 KIND: Final = "ranker"
-SIGNS: Final = ("bias", "score", "share", "covered", "known", "meaning", "solved")
+SIGNS: Final = (
+    "bias",
+    "score",
+    "share",
+    "covered",
+    "known",
+    "passage_meaning",
+    "focus_words",
+    "focus_meaning",
+    "solved_meaning",
+)
 
-_MEANING, _SOLVED = map(FEATURES.index, ("passage_meaning", "solved_meaning"))
+_FEATURES_AS_SIGNS: Final = [FEATURES.index(sign) for sign in SIGNS if sign in FEATURES]
 
 
 class RankerSettings(msgspec.Struct, frozen=True):
     """Nothing is offered when the probability that any article answers the case is below the threshold."""
 
-    recommend_threshold: Score = 0.3
+    recommend_threshold: Score = 0.35
 
 
 class Weights(msgspec.Struct, frozen=True):
@@ -55,10 +65,8 @@ def shares_and_signs(candidates: Candidates, weights: Sequence[float]) -> tuple[
     best = int(scores.argmax())
     shares = np.exp(scores - scores[best])
     shares /= shares.sum()
-    of_best = candidates.features[best]
-    covered, known = candidates.covered[best], candidates.known
-    signs = (1, scores[best] / 10, shares[best], covered, known, of_best[_MEANING], of_best[_SOLVED])
-    return shares, list(map(float, signs))
+    signs = (1, scores[best] / 10, shares[best], candidates.covered[best], candidates.known)
+    return shares, [*map(float, signs), *candidates.features[best, _FEATURES_AS_SIGNS].tolist()]
 
 
 def ranking_of(candidates: Candidates, weights: Weights, threshold: float) -> Ranking:

@@ -14,6 +14,7 @@ from earful.recommending.lessons import Lesson
 SMALL_SIZES: Final = (1, 2, 3, 5, 5, 5, 8, 12)
 UNANSWERED_SHARE: Final = 0.25
 SECTIONS_A_PAGE: Final = 4
+MAX_RAMBLES: Final = 8
 
 
 class Centre(NamedTuple):
@@ -34,14 +35,17 @@ def centres() -> list[Centre]:
 
 
 def reshaped(written: list[Centre]) -> Iterator[Centre]:
-    """Each centre whole, as a few of its articles and as long pages, and then all of them as one."""
+    """Each centre whole, as long pages, as a few of its articles and with rambling cases, then all of them as one."""
     chance = random.Random(0)
+    rambles = (files("earful") / "starter" / "rambles.txt").read_text(encoding="utf-8").splitlines()[1:]
     for centre in written:
         yield centre
         yield _as_pages(centre)
         strays = [lesson for other in written if other is not centre for lesson in other.lessons]
         for size in SMALL_SIZES:
             yield _cut_down(centre, size, strays, chance)
+        for plain in (centre, _cut_down(centre, 2, strays, chance), _cut_down(centre, 6, strays, chance)):
+            yield _rambling(plain, rambles, chance)
     yield Centre(
         [article for centre in written for article in centre.articles],
         [lesson for centre in written for lesson in centre.lessons],
@@ -72,6 +76,15 @@ def _cut_down(centre: Centre, size: int, strays: list[Lesson], chance: random.Ra
     others = [lesson for lesson in centre.lessons if not lesson.helped & kept] + chance.sample(strays, 20)
     unanswered = chance.sample(others, round(len(answered) * UNANSWERED_SHARE / (1 - UNANSWERED_SHARE)))
     return Centre(articles, answered + [_lesson(lesson.comment.text, None) for lesson in unanswered])
+
+
+def _rambling(centre: Centre, rambles: list[str], chance: random.Random) -> Centre:
+    lessons = []
+    for lesson in centre.lessons:
+        sentences = chance.sample(rambles, chance.randint(2, MAX_RAMBLES))
+        sentences.insert(chance.randrange(len(sentences)), f"{lesson.comment.text.rstrip('.')}.")
+        lessons.append(lesson._replace(comment=Comment(" ".join(sentences))))
+    return Centre(centre.articles, lessons)
 
 
 def _as_pages(centre: Centre) -> Centre:

@@ -105,9 +105,9 @@ def fitted(exercises: Sequence[Exercise], start: Weights, firmness: float) -> We
 
 
 def _without_answer(exercise: Exercise) -> Candidates:
-    entries, features, covered, known = exercise.candidates
-    rest = ~exercise.helped
-    return Candidates(list(compress(entries, rest)), features[rest], covered[rest], known)
+    every, rest = exercise.candidates, ~exercise.helped
+    entries = list(compress(every.entries, rest))
+    return every._replace(entries=entries, features=every.features[rest], covered=every.covered[rest])
 
 
 def _nearest(

@@ -8,7 +8,7 @@ import numpy as np
 from earful.arrays import Floats
 from earful.models.parts import Part
 from earful.models.vectors import Vectors, vectors_of
-from earful.recommending.glossary import KIND, VECTOR_STEPS, Glossary, tabulated
+from earful.recommending.glossary import KIND, UNLISTED_ROWS, VECTOR_STEPS, Glossary, tabulated
 from earful.recommending.terms import GAP, Terms, terms_of
 from earful.signatures.lexicon import lexicon
 
@@ -20,6 +20,8 @@ SYNONYM_COSINE: Final = 0.75
 # Shares of running text. A word commoner than the first says next to nothing; one rarer than the second says most.
 COMMON_SHARE: Final = 1e-2
 RARE_SHARE: Final = 1e-6
+# A random vector is this short, so that it adds little noise beside the vectors of words that are known.
+UNKNOWN_LENGTH: Final = 0.4
 
 _ROWS_AT_ONCE: Final = 1024
 
@@ -34,19 +36,25 @@ def glossary_part(vectors: Part | None) -> Part:
     shares = np.exp(dictionary.commonness[places])
     rarities = np.log(np.bincount(rows, shares) / COMMON_SHARE) / np.log(RARE_SHARE / COMMON_SHARE)
 
-    meanings = np.zeros((len(terms), 1), np.float32)
+    meanings = np.zeros((len(terms), DIMENSIONS), np.float32)
     relatives, kinships = np.zeros((len(terms), 0), np.uint32), np.zeros((len(terms), 0), np.float32)
     if vectors:
         each = _unit(_word_vectors([words[place] for place in places], vectors_of(vectors)))
-        meanings = np.zeros((len(terms), each.shape[1]), np.float32)
-        np.add.at(meanings, rows, each * np.sqrt(shares)[:, None])
-        meanings = _narrowed(_unit(meanings))
+        sums = np.zeros((len(terms), each.shape[1]), np.float32)
+        np.add.at(sums, rows, each * np.sqrt(shares)[:, None])
+        meanings = _narrowed(_unit(sums))
         relatives, kinships = _nearest(terms, meanings)
-    narrow = np.clip(np.rint(meanings * VECTOR_STEPS), -127, 127).astype(np.int8)
-    rarities = np.r_[1, np.clip(rarities, 0.1, 1)].astype(np.float32)
-    above = ((1, 0), (0, 0))
+    above = ((UNLISTED_ROWS, 0), (0, 0))
+    meanings = np.pad(meanings, above)
+    unknown = ~meanings.any(axis=1)
+    directions = _unit(np.random.default_rng(0).standard_normal((unknown.sum(), DIMENSIONS), np.float32))
+    meanings[unknown] = UNKNOWN_LENGTH * directions
     glossary = Glossary(
-        *tabulated(terms), rarities, np.pad(narrow, above), np.pad(relatives, above), np.pad(kinships, above)
+        *tabulated(terms),
+        np.r_[np.ones(UNLISTED_ROWS), np.clip(rarities, 0.1, 1)].astype(np.float32),
+        np.clip(np.rint(meanings * VECTOR_STEPS), -127, 127).astype(np.int8),
+        np.pad(relatives, above),
+        np.pad(kinships, above),
     )
     return Part(KIND, {}, glossary._asdict(), shared=True)
 
