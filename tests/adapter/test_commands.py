@@ -1,5 +1,8 @@
 import json
+import re
+import shlex
 import subprocess
+from pathlib import Path
 
 from earful.tokens import Tokens
 from earful_services.stack.servers import free_port
@@ -58,3 +61,17 @@ def test_a_token_can_be_revoked_and_replaced(environment, monkeypatch):
     assert Tokens.from_settings().caller(first) is None
     assert Tokens.from_settings().caller(second).org == "acme"
     assert earful("token", "global").returncode == 1
+
+
+def test_the_commands_in_the_docs_work(adapter, kafka, topics, tmp_path, monkeypatch):
+    monkeypatch.setenv("EARFUL_HTTP", adapter().served.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    script = f'earful() {{ {shlex.join(EARFUL)} "$@"; }}\n'
+    for page in ("inputs.md", "adapter.md"):
+        text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+        script += "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True)
+    assert {(event["org"], event["text"]) for event in kafka.events(topics.comments)} == {
+        ("airline", text) for text in ("The tea was cold", "My bag was lost at JFK", "Lovely crew")
+    }
+    assert (len(kafka.consume(topics.feedback)), len(kafka.consume(topics.articles))) == (1, 2)

@@ -5,6 +5,7 @@ python -m tests.benchmarks.intake [gate] [readers] [send] [http]
 
 import asyncio
 import csv
+import gc
 import os
 import statistics
 import subprocess
@@ -78,6 +79,9 @@ def gate(workload):
     for kind, count, batch in (("short", 25_000, 2500), ("letters", 2000, 200)):
         values = [orjson.dumps(comment) for comment, _ in workload.make(kind, count)]
         parse_comments(values[:1], str)
+        # As in a service, the collector does not go over what was loaded at the start.
+        gc.collect()
+        gc.freeze()
         started = time.process_time()
         assert sum(len(parse_comments(values[at : at + batch], str)[0]) for at in range(0, count, batch)) == count
         print(f"gate, {kind}: {(time.process_time() - started) / count * 1e6:.1f} µs of CPU a comment")
