@@ -22,15 +22,15 @@ def _loaded():
     return Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json")).compile(), session
 
 
-def _numbers(tokenizer, text):
-    numbers = list(tokenizer.encode(text, padding=None, truncation=None).ids)
+def pieces_of(text):
+    """The encoder's numbers for a text, between its two markers."""
+    numbers = list(_loaded()[0].encode(text, padding=None, truncation=None).ids)
     return numbers[:-1][: MAX_TOKENS - 1] + numbers[-1:]
 
 
 def embed(texts):
     """float32 (texts, 384), each of length 1."""
-    tokenizer, session = _loaded()
-    encoded = [_numbers(tokenizer, text) for text in texts]
+    session, encoded = _loaded()[1], [pieces_of(text) for text in texts]
     shortest_first = np.argsort([len(numbers) for numbers in encoded])
     vectors = np.empty((len(texts), 384), np.float32)
     for start in range(0, len(texts), BATCH):
