@@ -1,11 +1,13 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from earful.database import moves, queues
+from earful.database import connection, moves, queues
 from earful.database.recommendations import store_recommendations
+from earful.errors import Unavailable, Unusable
 from earful.events import Recommendation, Recommended
 from tests.database.examples import feedback, lessons, many, owed, routed, store, stored
 
@@ -139,3 +141,18 @@ def test_the_latest_label_wins_in_whatever_order_and_however_often_things_come(d
     [final] = stored(database, org)
     assert final.route == votes[-1][1]
     assert [move.routed.revision for move in owed(database)] == list(range(1, final.revision + 1))
+
+
+def test_a_value_that_the_database_cannot_hold_is_not_taken_for_an_outage(database):
+    with pytest.raises((Unusable, OverflowError)):
+        store(database, routed("c-1", revision=2**70))
+    assert store(database, routed("c-1")).archived == 1
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_frozen_replica_loses_its_lock_on_an_organisation(database, monkeypatch):
+    monkeypatch.setattr(connection, "_LOCK_LIMITS", connection._LOCK_LIMITS.replace("15s", "1s"))
+    with pytest.raises(Unavailable), database.writing("airline"):
+        monkeypatch.undo()
+        store(database, routed("c-1"))
+    assert len(stored(database)) == 1

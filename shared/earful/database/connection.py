@@ -26,6 +26,8 @@ Result = TypeVar("Result")
 WAIT_SECONDS = 20
 _KEYS_A_QUERY = 20_000
 _ORGS_A_COMMIT = 50
+# A replica that freezes while it has an organisation locked must not hold up the others for ever.
+_LOCK_LIMITS = f"SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "tcp_user_timeout": WAIT_SECONDS * 1000,
@@ -66,7 +68,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 @contextmanager
 def transaction(engine: sa.Engine, *, writing: bool) -> Iterator[sa.Connection]:
-    """Readers see one moment throughout. Whatever the database refuses is Unavailable, so that nothing is dropped."""
+    """Readers see one moment throughout. Any failure but a value's own is Unavailable, so that nothing is dropped."""
     try:
         with engine.connect() as connection:
             if engine.name == "sqlite":
@@ -75,6 +77,8 @@ def transaction(engine: sa.Engine, *, writing: bool) -> Iterator[sa.Connection]:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
             connection.commit()
+    except (sa.exc.DataError, engine.dialect.loaded_dbapi.DataError):
+        raise Unusable("the database cannot hold one of its values") from None
     except (sa.exc.DBAPIError, sa.exc.TimeoutError, engine.dialect.loaded_dbapi.Error) as error:
         raise Unavailable(f"the database is unavailable: {_cause(getattr(error, 'orig', error))}") from error
 
@@ -184,14 +188,14 @@ class Database:
     @contextmanager
     def writing(self, org: str) -> Iterator[Scope]:
         """An organisation has one writer at a time, so feedback, comments, erasure and rotation cannot race."""
-        with transaction(self.engine, writing=True) as connection:
+        with self._locking() as connection:
             yield self._locked(connection, org)
 
     def write_each(self, work: Mapping[str, Item], write: Callable[[Scope, Item], Result]) -> list[Result]:
         """Several organisations share a commit. They are locked in order, so that writers cannot deadlock."""
         orgs, results = sorted(work), []
         for start in range(0, len(orgs), _ORGS_A_COMMIT):
-            with transaction(self.engine, writing=True) as connection:
+            with self._locking() as connection:
                 results += [
                     write(self._locked(connection, org), work[org]) for org in orgs[start : start + _ORGS_A_COMMIT]
                 ]
@@ -223,6 +227,13 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _locking(self) -> Iterator[sa.Connection]:
+        with transaction(self.engine, writing=True) as connection:
+            if self.engine.name == "postgresql":
+                connection.exec_driver_sql(_LOCK_LIMITS)
+            yield connection
 
     def _locked(self, connection: sa.Connection, org: str) -> Scope:
         state = connection.execute(_LOCKED_BY_NAME, {"name": org}).first()
