@@ -45,8 +45,7 @@ async def page(visit: Visit) -> web.Response:
             model = await visit.backing.models.get(visit.org)
         except Unavailable:
             model, is_stand_in = visit.backing.models.fallback, True
-        arguments = _tried, text, visit.org, model, visit.backing.organisations
-        trial = await asyncio.get_running_loop().run_in_executor(_scoring, *arguments)
+        trial = await asyncio.wrap_future(_scoring.submit(_tried, text, visit.org, model, visit.backing.organisations))
     routes = {}
     # Routing needs no database, and so neither does this page.
     with suppress(Unavailable):

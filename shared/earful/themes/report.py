@@ -106,6 +106,8 @@ def report(database: Database, org: str, wanted: Filter, by: str | None = None, 
     topics = [None, *sorted(whole.topics, key=lambda topic: (-whole.topics[topic].comments, topic))]
     overall = [_theme(None, topic, whole) for topic in topics]
     groups = [[_theme(it.value, topic, it) for topic in topics if _counts(it, topic)] for it in counted.groups]
+    if by not in PERIODS:
+        groups.sort(key=lambda rows: (-rows[0].comments, rows[0].group))
     if by is None:
         _flag(
             [_beside(theme, "share", theme.comments, overall[0].complaints, overall[0].comments) for theme in overall]
@@ -168,7 +170,8 @@ def _beside(theme: Theme, measure: Measure, comments: int, all_complaints: int, 
 
 
 def _flag(tests: list[_Test]) -> None:
-    for place, chance in alarms([comparison for _, _, comparison in tests]).items():
+    """Where both measures stand out, the share is given, being the plainer."""
+    for place, chance in sorted(alarms([comparison for _, _, comparison in tests]).items()):
         theme, measure, _ = tests[place]
         if theme.flagged_by is None:
             theme.flagged_by, theme.p_value = measure, chance

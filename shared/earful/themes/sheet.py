@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from typing import IO, Any
 
 from msgspec.structs import asdict
 
@@ -21,7 +21,7 @@ def records(report: Report) -> Iterator[dict[str, Any]]:
         yield {name: record[name] for name in COLUMNS}
 
 
-def write_csv(reports: Iterable[Report], file: TextIO) -> None:
+def write_csv(reports: Iterable[Report], file: IO[str]) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
     for record in (record for report in reports for record in records(report)):
