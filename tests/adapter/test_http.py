@@ -32,12 +32,19 @@ def test_comments_are_in_kafka_by_the_time_of_the_answer(adapter, kafka, topics)
         "fields": {"tier": "gold"},
     }
 
+    trace = f"00-{'a' * 32}-{'b' * 16}-01"
+    for sent in (trace, "malformed"):
+        assert client.post("/feedback", {"id": "c-1", "complaint": True}, traceparent=sent)[0] == 202
+    assert client.post("/comments", {"id": "c-1", "text": "Traced"}, traceparent=trace)[0] == 202
+    for topic in (topics.comments, topics.feedback):
+        assert [one.headers() for one in kafka.consume(topic) if one.headers()] == [[("traceparent", trace.encode())]]
+
     twins = [{"text": "Great crew"}] * 2
     ids = [id for _ in range(2) for id in client.post("/comments", twins)[1]["ids"]]
     assert len(set(ids)) == 4
     repeated = [client.post("/comments", twins, Idempotency_Key="k")[1]["ids"] for _ in range(2)]
     assert repeated[0] == repeated[1]
-    assert client.served.metric("earful_accepted_comments_total", channel="http") == 9
+    assert client.served.metric("earful_accepted_comments_total", channel="http") == 10
 
 
 def test_every_way_of_posting_gives_the_same_comment(adapter, kafka, topics):

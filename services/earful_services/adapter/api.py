@@ -16,6 +16,7 @@ from earful.intake.gate import admit, check_id
 from earful.intake.outputs import articles_output, deletions_output, feedback_output
 from earful.intake.records import article_from, decode_comments, derived_id, labelled_from
 from earful.metrics import REFUSED
+from earful.streaming.records import TRACE_HEADER, Headers, trace_headers
 from earful.tokens import Caller
 from earful.web import RateLimit, application, body_of, caller_of, json_response
 from earful_services.adapter import openapi
@@ -95,14 +96,14 @@ class Api:
 
     async def _comments(self, request: web.Request) -> web.Response:
         async def publish(comments: list[Comment]) -> list[str]:
-            await self._handover.comments(comments, "http")
+            await self._handover.comments(comments, "http", _trace(request))
             return [comment.id for comment in comments]
 
         return await self._take(request, Sent.comments, publish)
 
     async def _feedback(self, request: web.Request) -> web.Response:
         async def publish(labelled: list[Labelled]) -> list[str]:
-            await self._handover.records(feedback_output(self._handover.topics, labelled))
+            await self._handover.records(feedback_output(self._handover.topics, labelled), _trace(request))
             return [one.feedback.id for one in labelled]
 
         return await self._take(request, Sent.feedback, publish)
@@ -154,6 +155,10 @@ class Api:
             self._held[caller.org] -= size_bytes
             if not self._held[caller.org]:
                 del self._held[caller.org]
+
+
+def _trace(request: web.Request) -> Headers:
+    return trace_headers(request.headers.get(TRACE_HEADER, "").encode(errors="replace"))
 
 
 def _accepted(ids: list[str]) -> web.Response:

@@ -11,7 +11,7 @@ from earful.intake.gate import admit
 from earful.intake.outputs import comments_output
 from earful.metrics import ACCEPTED
 from earful.streaming.publisher import Publisher
-from earful.streaming.records import Output
+from earful.streaming.records import Headers, Output
 from earful.topics import Topics
 from earful_services.adapter.loops import LoopBreaker
 
@@ -35,15 +35,17 @@ class Handover:
                 await self._publisher.ensure([self.topics.comments])
                 self.prepared = True
 
-    async def comments(self, comments: Sequence[Comment], channel: str) -> None:
+    async def comments(self, comments: Sequence[Comment], channel: str, headers: Headers = ()) -> None:
         self._loops.mark(comments)
-        await self.records(comments_output(self.topics, comments))
+        await self.records(comments_output(self.topics, comments), headers)
         ACCEPTED.labels(channel).inc(len(comments))
 
-    async def records(self, output: Output) -> None:
+    async def records(self, output: Output, headers: Headers = ()) -> None:
         """Returns once Kafka has them. In an outage one caller at a time tries, and the rest are refused."""
         if self._outage and self._waiting:
             raise Unavailable(self._outage)
+        if headers:
+            output.headers = [headers] * len(output.values)
         self._waiting += 1
         try:
             await self._publisher.publish([output])
