@@ -14,7 +14,20 @@ from earful.training.train import train
 
 THINGS = {"bakery": "bread cake pastry", "garden": "shovel seeds fence", "tills": "receipt coins voucher"}
 BAD, GOOD = ["broken", "awful", "late", "dirty"], ["lovely", "perfect", "superb", "charming"]
-PADDING = ["today", "yesterday", "morning", "window", "street", "friend", "shelf", "basket", "corner", "aunt", "bicycle", "again", "really", "quite"]
+PADDING = [
+    "today",
+    "yesterday",
+    "morning",
+    "window",
+    "street",
+    "friend",
+    "shelf",
+    "basket",
+    "corner",
+    "aunt",
+    "bicycle",
+]
+PADDING += ["again", "really", "quite"]
 
 
 def row(text, id=None, org="shop", record=None, **labels):

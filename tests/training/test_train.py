@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from earful.errors import Unusable
 from earful.models.bundle import Bundle
 from earful.models.defaults import default_bundle
+from earful.organisations import Organisation
 from earful.training.consensus import consensus
 from earful.training.evaluation import Trial, evaluate
+from earful.training.gate import challenge
 from earful.training.thresholds import review_threshold, topic_thresholds
 from tests import corpora
 from tests.training.shop import chances, fitted, row, scored, shop, shop_bundle
@@ -119,6 +121,7 @@ def test_the_first_few_dozen_labels_do_not_make_the_start_worse():
     unseen = consensus(rows[-1000:])
     before = Trial.of(base, unseen).accuracies()
     for first, count in enumerate([12, 24, 36, 48, 60]):
-        after = Trial.of(fitted(rows[100 * first :][:count], base, "auto"), unseen).accuracies()
+        verdict = challenge(rows[100 * first :][:count], "airline", Organisation(), "auto", base, base)
+        after = Trial.of(verdict.challenger, unseen).accuracies()
         assert all(after[head] >= before[head] - 0.015 for head in ("complaint", "compliment", "department"))
     assert after["department"] > before["department"]

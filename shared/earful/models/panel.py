@@ -1,22 +1,19 @@
 """A bundle's members, opened: their logits added up, and their evidence put into words."""
 
 from importlib import import_module
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
-from earful.arrays import Bools, Floats, Ints
+from earful.arrays import Floats, Ints
 from earful.compiled import kernel
 from earful.errors import Unusable
 from earful.models.bundle import Bundle
 from earful.models.outputs import COMPLAINT, FIRST_DEPARTMENT
 from earful.models.parts import Evidence, Part, Reading, Scorer
-from earful.models.passages import LONG_TOKENS
 from earful.models.reasons import reasons
 from earful.signatures.batch import Signatures
-
-_ANY_LENGTH: Final = 2**30
 
 _open_parts: WeakValueDictionary[str, Any] = WeakValueDictionary()
 # Models that inherit from the global one come and go, and its tables take a while to build.
@@ -27,7 +24,7 @@ class _Member(NamedTuple):
     scorer: Scorer
     columns: Ints
     weights: Floats
-    longest_explained: int  # tokens
+    explains: bool  # it has a say in the complaint or the department
 
 
 def opened(part: Part) -> Any:
@@ -48,18 +45,14 @@ class Panel:
     def __init__(self, bundle: Bundle, *, long: bool = False) -> None:
         self._bias, self._departments = np.array(bundle.manifest.bias, np.float32), len(bundle.departments)
         self._members: list[_Member] = []
-        unexplained = np.ones(2, np.bool_)
         for part, member in zip(bundle.scoring_parts(), bundle.manifest.members, strict=True):
             weights = np.array((member.long_weights if long else None) or member.weights, np.float32)
             if not len(weights) == len(member.columns) == len(self._bias):
                 raise Unusable("the bundle is corrupt: a member lacks some of its outputs")
-            says = np.array([weights[COMPLAINT] != 0, weights[bundle.outputs.heads["department"]].any()])
-            # A long comment is explained by the first member with a say in each decision. The others cost far more.
-            longest = _ANY_LENGTH if (says & unexplained).any() else LONG_TOKENS if says.any() else 0
-            unexplained &= ~says
+            explains = bool(weights[COMPLAINT] or weights[bundle.outputs.heads["department"]].any())
             if weights.any():
                 self._members.append(
-                    _Member(opened(part), np.array(member.columns, np.int32).clip(0), weights, longest)
+                    _Member(opened(part), np.array(member.columns, np.int32).clip(0), weights, explains)
                 )
 
     def read(self, signatures: Signatures) -> tuple[Floats, list[Reading]]:
@@ -75,10 +68,9 @@ class Panel:
         """The logits, and the reasons for each comment's complaint decision and department."""
         logits, readings = self.read(signatures)
         evidence = Evidence(*np.zeros((2, len(signatures.written)), np.float32))
-        lengths = signatures.offsets[1:] - signatures.offsets[:-1]
-        for reading, (_, columns, weights, longest) in zip(readings, self._members, strict=True):
-            if longest:
-                reading.explain(*_decided(logits, self._departments, lengths <= longest, columns, weights), evidence)
+        for reading, (_, columns, weights, explains) in zip(readings, self._members, strict=True):
+            if explains:
+                reading.explain(*_decided(logits, self._departments, columns, weights), evidence)
         return logits, reasons(signatures, traits, evidence)
 
     def screen(self, signatures: Signatures) -> Floats:
@@ -99,7 +91,7 @@ def _add_member(logits: Floats, theirs: Floats, columns: Ints, weights: Floats) 
 
 
 @kernel
-def _decided(logits: Floats, departments: int, explained: Bools, columns: Ints, weights: Floats) -> tuple[Ints, Floats]:
+def _decided(logits: Floats, departments: int, columns: Ints, weights: Floats) -> tuple[Ints, Floats]:
     """The two decisions to explain, in a member's own columns and weights."""
     its_columns, its_weights = np.empty((len(logits), 2), np.int32), np.empty((len(logits), 2), np.float32)
     for comment in range(len(logits)):
@@ -109,6 +101,6 @@ def _decided(logits: Floats, departments: int, explained: Bools, columns: Ints, 
             top = max(top, logits[comment, output])
         its_columns[comment, 0], its_columns[comment, 1] = columns[COMPLAINT], columns[department]
         towards = 1 if logits[comment, COMPLAINT] >= 0 else -1
-        its_weights[comment, 0] = weights[COMPLAINT] * towards * explained[comment]
-        its_weights[comment, 1] = weights[department] * explained[comment]
+        its_weights[comment, 0] = weights[COMPLAINT] * towards
+        its_weights[comment, 1] = weights[department]
     return its_columns, its_weights

@@ -159,7 +159,8 @@ def _candidates(examples: Examples, base: Bundle | None) -> Outputs:
         span, theirs = examples.outputs.heads[head], base.outputs.classes(head)
         uses = dict(zip(examples.outputs.classes(head), examples.targets[:, span].sum(axis=0), strict=True))
         familiar, every = sum(uses.get(name, 0) for name in theirs), sum(uses.values())
-        unsettled = not names and every < SETTLED_LABELS and 3 * familiar >= every
+        # While some labels have been used only once or twice, others have probably not been used yet.
+        unsettled = not names and every < SETTLED_LABELS and 3 * familiar >= every and min(uses.values(), default=0) < 3
         kept.append(tuple(name for name in theirs if unsettled or name in names))
     return examples.outputs.joined(Outputs(*kept))
 
