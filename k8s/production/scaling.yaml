@@ -4,8 +4,8 @@ kind: TriggerAuthentication
 metadata: {name: earful-kafka}
 spec:
   secretTargetRef:
-    - {parameter: username, name: earful, key: EARFUL_KAFKA_USERNAME}
-    - {parameter: password, name: earful, key: EARFUL_KAFKA_PASSWORD}
+    - {parameter: username, name: earful-keda, key: username}
+    - {parameter: password, name: earful-keda, key: password}
     - {parameter: ca, name: earful-authority, key: ca.crt}
 ---
 apiVersion: keda.sh/v1alpha1

@@ -11,7 +11,7 @@ from collections import defaultdict
 import yaml
 from jsonschema import Draft7Validator
 
-from tests.deploy.manifests import ROOT, run
+from tests.deploy.manifests import ROOT, posted, run
 from tests.servers import eventually
 
 PAGE = (ROOT / "docs/events.md").read_text()
@@ -33,6 +33,11 @@ def topic(channel, org=""):
     return "^" + CHANNELS[channel]["address"].replace(".", r"\.").format(org=org, route="[^.]+") + r"\Z"
 
 
+def recommended(stack, comment):
+    url = f"{stack.settings['EARFUL_RECOMMENDER']}/recommend"
+    return json.loads(posted(url, comment, stack.settings["EARFUL_TOKEN"]))
+
+
 def test_the_pages_examples_are_valid_and_its_topics_are_the_contracts(validators):
     assert examples().keys() == validators.keys()
     for kind, its in examples().items():
@@ -46,7 +51,7 @@ def test_the_pages_inputs_give_valid_events_of_every_kind(stack, validators):
     org, kafka = "contract", stack.kafka
     sent = {kind: [example | {"org": org} for example in its] for kind, its in examples().items()}
     kafka.produce(CHANNELS["article"]["address"], sent["article"], keys=[f"{org}/lost-bag"])
-    assert eventually(lambda: kafka.committed("earful.recommender-articles", CHANNELS["article"]["address"]))
+    eventually(lambda: recommended(stack, sent["comment"][0])["articles"])
     keys = [str(comment["id"]) for comment in sent["comment"]]
     kafka.produce(CHANNELS["comment"]["address"], sent["comment"], keys, headers=[("traceparent", TRACE)])
     first = kafka.consume(topic("routed", org), len(keys))

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import urllib.request
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +20,17 @@ def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **{"cwd": ROOT} | options)
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
     return done.stdout
+
+
+def fetched(url, body=None, headers=()):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(urllib.request.Request(url, body, dict(headers))) as answer:
+        return answer.read().decode()
+
+
+def posted(url, event, token):
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    return fetched(url, json.dumps(event).encode(), headers)
 
 
 def tool(name, package=None):
@@ -66,16 +78,17 @@ class Containers:
         self._children, self._places = children, {"0.0.0.0": servers.LOOPBACK, **places}
         self.served = {}
 
-    def environment(self, variables):
-        settings = {name: relocated(value, self._places) for name, value in (image_settings() | variables).items()}
+    def environment(self, variables, mounts):
+        places = self._places | dict(mounts)
+        settings = {name: relocated(value, places) for name, value in (image_settings() | variables).items()}
         ports = {name: str(servers.free_port()) for name in ("EARFUL_HTTP_PORT", "EARFUL_METRICS_PORT")}
         return without_settings() | settings | ports
 
-    def finish(self, arguments, variables):
-        return run(*EARFUL, *arguments, env=self.environment(variables))
+    def finish(self, arguments, variables, mounts=()):
+        return run(*EARFUL, *arguments, env=self.environment(variables, mounts))
 
-    def start(self, name, arguments, variables):
-        self.served[name] = Served(self._children, name, self.environment(variables), [*EARFUL, *arguments])
+    def start(self, name, arguments, variables, mounts=()):
+        self.served[name] = Served(self._children, name, self.environment(variables, mounts), [*EARFUL, *arguments])
 
     def until_ready(self):
         for service in self.served.values():

@@ -1,11 +1,9 @@
 """docker-compose.yml, as Compose resolves it. Its commands and variables start real processes, but no containers."""
 
-import json
 import os
-import re
 import stat
 import subprocess
-import urllib.request
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,7 +12,16 @@ import yaml
 from earful_services.cli.serve import SERVICES
 from earful_services.stack import servers, tools
 from tests.clients import Kafka
-from tests.deploy.manifests import ROOT, Containers, compose_command, compose_services, new_secrets, relocated, run
+from tests.deploy.manifests import (
+    ROOT,
+    Containers,
+    compose_command,
+    compose_services,
+    new_secrets,
+    posted,
+    relocated,
+    run,
+)
 from tests.processes import without_settings
 from tests.servers import running_postgres, until_listening
 
@@ -49,7 +56,9 @@ def test_only_this_host_can_reach_the_stack_and_earful_runs_without_privileges(s
         assert (services[name]["read_only"], services[name]["cap_drop"]) == (True, ["ALL"])
         assert services[name]["image"] == services["migrate"]["image"]
     mounted = [volume for service in services.values() for volume in service.get("volumes", [])]
-    assert all(Path(volume["source"]).is_dir() and volume["read_only"] for volume in mounted if volume["type"] == "bind")
+    assert all(
+        Path(volume["source"]).is_dir() and volume["read_only"] for volume in mounted if volume["type"] == "bind"
+    )
 
 
 def test_prometheus_finds_every_service_and_grafana_finds_prometheus(services):
@@ -91,7 +100,7 @@ def start_redis(children, service):
     return f"{servers.LOOPBACK}:{port}"
 
 
-def test_its_commands_and_variables_make_a_stack_that_routes_and_learns(services, secrets, children, tmp_path):
+def test_its_commands_and_variables_make_a_stack_that_routes_and_corrects(services, secrets, children, tmp_path):
     inside, outside = start_kafka(children, tmp_path / "kafka", services["kafka"])
     account = services["postgres"]["environment"]
     with running_postgres(fsync="off") as postgres:
@@ -104,23 +113,14 @@ def test_its_commands_and_variables_make_a_stack_that_routes_and_learns(services
             containers.start(name, services[name]["command"], services[name]["environment"])
         containers.until_ready()
         for name, served in containers.served.items():
-            run(*(relocated(word, {"http://127.0.0.1:9400": served.probes}) for word in healthcheck(services[name])))
+            _, _, *check, url = services[name]["healthcheck"]["test"]
+            run(sys.executable, *check, url.replace("http://127.0.0.1:9400", served.probes))
 
-        def post(path, event):
-            headers = {"Authorization": f"Bearer {secrets['EARFUL_TOKEN']}", "Content-Type": "application/json"}
-            url = containers.served["adapter"].url + path
-            assert (
-                urllib.request.urlopen(urllib.request.Request(url, json.dumps(event).encode(), headers)).status == 202
-            )
-
-        post("/comments", {"id": "c-1", "text": "My bag was lost."})
-        post("/feedback", {"id": "c-1", "complaint": True, "department": "lost-property"})
+        adapter, token = containers.served["adapter"].url, secrets["EARFUL_TOKEN"]
+        posted(f"{adapter}/comments", {"id": "c-1", "text": "My bag was lost."}, token)
+        posted(f"{adapter}/feedback", {"id": "c-1", "complaint": True, "department": "lost-property"}, token)
         (moved,) = Kafka(outside).events("earful.routed.default.lost-property", 1)
         assert (moved["id"], moved["revision"]) == ("c-1", 1)
         for name in ("scorer", "recommender", "trainer"):
             assert containers.served[name].metric("earful_registry_up") == 1, name
         assert containers.stop() == dict.fromkeys(SERVICES, 0)
-
-
-def healthcheck(service):
-    return [re.sub("^python$", "python3", word) for word in service["healthcheck"]["test"][1:]]

@@ -1,6 +1,7 @@
 """k8s/, as Kustomize builds it."""
 
 import copy
+import re
 
 import pytest
 from cloudcoil.models.keda import v1alpha1 as keda
@@ -9,9 +10,11 @@ from cloudcoil.models.prometheus_operator import v1 as prometheus_operator
 from earful.topics import Topics
 from earful_services.cli.serve import SERVICES
 from earful_services.stack.children import Children
+from earful_services.stack.servers import LOOPBACK
 from tests.deploy.api_server import ApiServer
 from tests.deploy.manifests import Containers, image_settings, kustomized, of_kind
 from tests.servers import running_postgres
+from tests.streaming.test_security import secure  # noqa: F401
 
 COMPONENT = "app.kubernetes.io/component"
 CUSTOM = {
@@ -41,10 +44,34 @@ def variables(folder, pod, secret):
     """What the kubelet would set."""
     settings = dict(config_map(folder, container(pod)["envFrom"][0]["configMapRef"]["name"]))
     for variable in container(pod)["env"]:
-        if reference := variable["valueFrom"].get("secretKeyRef"):
-            assert reference["name"] == "earful"
-            settings[variable["name"]] = secret[reference["key"]]
+        match variable:
+            case {"value": value}:
+                settings[variable["name"]] = value
+            case {"valueFrom": {"secretKeyRef": {"name": "earful", "key": key}}}:
+                settings[variable["name"]] = secret[key]
+            case {"valueFrom": {"fieldRef": {"fieldPath": path}}}:
+                settings[variable["name"]] = pod["metadata"]["labels"][path.split("'")[1]]
     return settings
+
+
+def mounted(folder, pod, settings, secret_files, disk):
+    """Makes the pod's volumes in a folder, and gives the path that stands in for each mount."""
+    volumes, places = {volume["name"]: volume for volume in pod["spec"]["volumes"]}, {}
+    for mount in container(pod)["volumeMounts"]:
+        match volumes[mount["name"]]:
+            case {"configMap": {"name": name}}:
+                files = config_map(folder, name)
+            case {"secret": {"secretName": name}}:
+                files = secret_files[name]
+            case _:
+                files = {}
+        (disk / mount["name"]).mkdir(parents=True)
+        for name, content in files.items():
+            (disk / mount["name"] / name).write_text(content)
+        part = re.sub(r"\$\((\w+)\)", lambda found: settings[found[1]], mount.get("subPathExpr", ""))
+        places[mount["mountPath"]] = disk / mount["name"] / part
+    del places["/tmp"]
+    return places
 
 
 def selects(selector, pod):
@@ -135,27 +162,44 @@ def test_keda_scales_on_each_consumers_own_lag_up_to_the_partition_count():
     }
 
 
-def test_each_pods_arguments_and_variables_start_its_service(children, secrets, environment, kafka, topics, tmp_path):
-    folder = "base"
-    for name, content in config_map(folder, "earful-organisations").items():
-        (tmp_path / name).write_text(content)
-    places = {"kafka:9092": kafka.address, "/etc/earful": tmp_path, "/var/lib/earful": tmp_path / "state"}
-    containers = Containers(children, places)
+def start_pods(folder, containers, disk, secret, secret_files=None, **extra):
+    """Nothing orders a Job before a Deployment, so the services start first and must wait for their schema."""
+    for name in (*SERVICES, "migrate"):
+        pod = pods(folder)[name]
+        settings = variables(folder, pod, secret) | extra
+        places = mounted(folder, pod, settings, secret_files, disk / name)
+        if name in SERVICES:
+            containers.start(name, container(pod)["args"], settings, places)
+        else:
+            containers.served["scorer"].until_ready()
+            assert containers.served["archiver"].status("/readyz") != 200
+            containers.finish(container(pod)["args"], settings, places)
+    containers.until_ready()
+
+
+def test_the_bases_pods_route_and_correct_a_comment(children, secrets, redis_url, kafka, topics, tmp_path):
+    containers = Containers(children, {"kafka:9092": kafka.address})
     with running_postgres(fsync="off") as postgres:
-        secret = secrets | {"EARFUL_REDIS": environment["EARFUL_REDIS"], "EARFUL_DATABASE": postgres.url}
-        settings = {
-            name: variables(folder, pod, secret) | {"EARFUL_PREFIX": topics.prefix}
-            for name, pod in pods(folder).items()
-        }
-        for name in SERVICES:
-            containers.start(name, container(pods(folder)[name])["args"], settings[name])
-        # Nothing orders a Job before a Deployment, so the services must wait for their schema.
-        containers.served["scorer"].until_ready()
-        assert containers.served["archiver"].status("/readyz") != 200
-        containers.finish(container(pods(folder)["migrate"])["args"], settings["migrate"])
-        containers.until_ready()
+        secret = secrets | {"EARFUL_REDIS": redis_url, "EARFUL_DATABASE": postgres.url}
+        start_pods("base", containers, tmp_path, secret, EARFUL_PREFIX=topics.prefix)
 
         kafka.produce(topics.comments, [{"id": "c-1", "text": "My bag was lost."}])
         kafka.produce(topics.feedback, [{"id": "c-1", "complaint": True, "department": "lost-property"}])
+
         assert kafka.events(topics.routed("default", "lost-property"), 1)[0]["id"] == "c-1"
         assert containers.stop() == dict.fromkeys(SERVICES, 0)
+
+
+def test_the_overlays_pods_sign_in_to_servers_that_insist_on_tls(children, secrets, secure, tmp_path):  # noqa: F811
+    containers = Containers(children, {"kafka.example.com:9093": secure.addresses["SCRAM"]})
+    secret = secrets | {
+        "EARFUL_REDIS": f"rediss://:redis-secret@{LOOPBACK}:{secure.redis_port}/0",
+        "EARFUL_DATABASE": secure.database.replace(str(secure.ca), "/etc/earful-tls/ca.crt"),
+    }
+    passwords = {name: f"{name}-secret" for name in SERVICES}
+    files = {"earful-authority": {"ca.crt": secure.ca.read_text()}, "earful-kafka": passwords}
+
+    start_pods("production", containers, tmp_path, secret, files)
+
+    assert containers.served["scorer"].metric("earful_registry_up") == 1
+    assert containers.stop() == dict.fromkeys(SERVICES, 0)

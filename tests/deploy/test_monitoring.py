@@ -5,7 +5,6 @@ import math
 import re
 import urllib.error
 import urllib.parse
-import urllib.request
 from contextlib import suppress
 from importlib.resources import files
 from itertools import count
@@ -16,7 +15,7 @@ from prometheus_client.metrics import MetricWrapperBase
 
 from earful import metrics
 from earful_services.stack.servers import LOOPBACK, free_port
-from tests.deploy.manifests import ROOT, run, tool
+from tests.deploy.manifests import ROOT, fetched, posted, run, tool
 from tests.servers import eventually, until_listening
 
 PROMETHEUS = ROOT / "deploy/prometheus"
@@ -58,17 +57,11 @@ def test_alerts_fire_when_they_should(promtool):
     assert "SUCCESS" in run(promtool, "test", "rules", "tests/deploy/alerts.test.yml")
 
 
-def fetched(url, body=None, headers=()):
-    with urllib.request.urlopen(urllib.request.Request(url, body, dict(headers))) as answer:
-        return answer.read().decode()
-
-
 def send_traffic(stack, number):
     """A little of everything that happens in production, mistakes included."""
 
     def post(path, events, token=stack.settings["EARFUL_TOKEN"]):
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        fetched(f"{stack.settings['EARFUL_HTTP']}{path}?org={ORG}", json.dumps(events).encode(), headers)
+        posted(f"{stack.settings['EARFUL_HTTP']}{path}?org={ORG}", events, token)
 
     post("/articles", [{"id": "bags", "title": "Lost bags", "body": "Report a lost bag at the desk."}])
     texts = ["My bag was lost, and nobody helped.", "Mein Koffer ist leider nicht angekommen.", "???"]
