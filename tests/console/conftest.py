@@ -37,7 +37,7 @@ def browser():
 
 @pytest.fixture
 def page(browser, site, org):
-    """Signed in by link. The test fails if a script does, if the policy blocks anything, or if another host is asked."""
+    """Signed in by link. A script that fails, anything that the policy blocks, or another host, fails the test."""
     faults = []
     with browser.new_context(base_url=f"{site.url}/o/{org}/") as context:
         page = context.new_page()

@@ -91,7 +91,7 @@ def test_a_formula_stays_text_in_the_spreadsheet_and_the_chart():
     earful("themes", "routed.jsonl", "--by", "clinic", "--csv", "themes.csv", "--chart", "themes.png")
     rows = list(csv.DictReader(Path("themes.csv").read_text("utf-8-sig").splitlines()))
     assert FORMULA in {row["group"].lstrip(" '") for row in rows}
-    assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("=+-@\t\r"))]
+    assert not [cell for row in rows for cell in row.values() if cell.lstrip().startswith(tuple("=+-@"))]
     assert Path("themes.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -26,6 +26,11 @@ def test_a_topic_that_is_always_a_complaint_stands_out_where_it_comes_up_far_mor
     assert flagged(report_of(usual_clinics("North", "East", "South") + parking))[("North", "parking")] == "rate"
 
 
+def test_a_flood_of_complaints_at_one_clinic_casts_no_suspicion_on_the_other():
+    found = report_of(usual_clinics("North", "East") + reviews("North", "parking", 2000))
+    assert {group for group, _ in flagged(found)} == {"North"}
+
+
 def test_three_bad_reviews_raise_no_alarm_even_where_nobody_else_complains():
     assert not flagged(report_of(reviews("North", "waiting", 3) + reviews("East", "waiting", 0, 2000)))
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from earful.themes.report import Report
 
 BAR_CHARACTERS = 12
+SHOWN_GROUPS = 20
 SHOWN_HOT_SPOTS = 10
 
 
@@ -57,16 +58,16 @@ def command(
         reports = [report(database, org, wanted, by, limit or MAX_GROUPS) for org in orgs]
         for found in reports:
             add_examples(database, found, found.themes(), examples)
-    if sheet:
-        _write_sheet(reports, sheet)
     for found in reports:
         _summarise(found, "files" if from_files else "the database")
-        if sheet != "-":
-            _print(found)
-        if chart and found.overall:
-            from earful.themes.chart import save
+    if chart:
+        from earful.themes.chart import save
 
-            save(found, chart)
+        save(reports[0], chart)
+    if sheet:
+        _write_sheet(reports, sheet)
+    for found in reports if sheet != "-" else ():
+        _print(found)
     inputs.exit_if_refused()
 
 
@@ -117,6 +118,8 @@ def _write_sheet(reports: list["Report"], path: str) -> None:
         # Without the byte order mark, Excel takes a file for the system's own encoding.
         with click.open_file(path, "w", "utf-8" if path == "-" else "utf-8-sig") as file:
             write_csv(reports, file)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise Unusable(f"{path}: {error.strerror}") from None
 
@@ -138,8 +141,11 @@ def _print(found: "Report") -> None:
         "complaints": lambda row: f"{row['share']:.0%} ({row['low']:.0%}–{row['high']:.0%}){' ▲' * row['flagged']}",
     }
     split = {printable(found.by): lambda row: row["group"] or "(all)"} if found.by else {}
+    shown = replace(found, groups=found.leading(SHOWN_GROUPS)) if sys.stdout.isatty() else found
     with Results({**split, **columns}) as results:
-        results.write(list(records(found)))
+        results.write(list(records(shown)))
+    if more := len(found.groups) - len(shown.groups):
+        click.echo(f"{more:,} more groups are in --csv, or in the output when it is piped.")
     if sys.stdout.isatty() and found.overall:
         _print_findings(found)
 

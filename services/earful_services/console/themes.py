@@ -23,16 +23,14 @@ async def page(visit: Visit) -> web.Response:
     found = await _report(visit)
     hot_spots = found.hot_spots()
     await visit.ask(lambda database, _: add_examples(database, found, hot_spots[:HOT_SPOTS], EXAMPLES))
-    flagged = {theme.group for theme in hot_spots}
-    rows = sorted(found.groups, key=lambda rows: rows[0].group not in flagged)[:GRID_ROWS]
     return await visit.show(
         "themes",
         report=found,
         hot_spots=hot_spots[:HOT_SPOTS],
         more_hot_spots=max(0, len(hot_spots) - HOT_SPOTS),
         trend=_trend(found) if found.over_time and len(found.groups) > 1 else None,
-        columns=[theme.topic for theme in found.overall[: GRID_COLUMNS + 1]],
-        grid=[{theme.topic: theme for theme in themes} for themes in rows],
+        columns=_columns(found),
+        grid=[{theme.topic: theme for theme in themes} for themes in found.leading(GRID_ROWS)],
         complaints_link=lambda theme: _complaints_link(visit, found, theme),
         fields=await visit.ask(field_names),
     )
@@ -48,6 +46,13 @@ async def download(visit: Visit) -> web.Response:
 
 async def _report(visit: Visit) -> Report:
     return await visit.ask(report, visit.wanted(), visit.query.get("by", "week"))
+
+
+def _columns(found: Report) -> list[str | None]:
+    """Any topic, then the commonest. A rare one has a place if it stands out somewhere."""
+    topics = [theme.topic for theme in found.overall]
+    kept = list(dict.fromkeys([None, *(theme.topic for theme in found.hot_spots()), *topics]))[: 1 + GRID_COLUMNS]
+    return [topic for topic in topics if topic in kept]
 
 
 def _trend(found: Report) -> Chart:

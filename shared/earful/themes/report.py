@@ -1,7 +1,8 @@
 """Each topic's volume and share of complaints, overall and for each value of a field. Every call blocks."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
@@ -12,7 +13,7 @@ from earful.database.index import PERIODS
 from earful.database.queues import Filter, field_names
 from earful.database.tallies import Counts, Group, tally
 from earful.errors import Unusable
-from earful.themes.proportions import Comparison, alarms, interval
+from earful.themes.proportions import MIN_ODDS_RATIO, Comparison, alarms, interval
 
 MAX_GROUPS = 500
 _LISTED_FIELDS = 40
@@ -53,14 +54,19 @@ class Theme(Struct, gc=False):
     p_value: float | None = None
     examples: list[Example] = field(default_factory=list)
 
-    def finding(self) -> str:
-        """Why it is flagged, in words, with the 95% interval."""
+    def measured(self) -> tuple[float, float, float, float | None]:
+        """The rate if that is what stands out, or else the share: its value, its interval, and its value elsewhere."""
         if self.flagged_by == "rate":
-            low, high = interval(self.complaints, round(self.complaints / self.rate))
-            here = f"{self.rate:.1%} of all its comments ({low:.1%} to {high:.1%}) complain of this"
-            return f"{here}, against {self.rate_elsewhere:.1%} elsewhere"
-        here = f"{self.share:.0%} of {self.comments:,} comments ({self.low:.0%} to {self.high:.0%}) are complaints"
-        return f"{here}, against {self.share_elsewhere:.0%} elsewhere"
+            return self.rate, *interval(self.complaints, round(self.complaints / self.rate)), self.rate_elsewhere
+        return self.share, self.low, self.high, self.share_elsewhere
+
+    def finding(self) -> str:
+        """Why it is flagged, in words."""
+        if self.flagged_by == "rate":
+            words = "{:.1%} of all its comments ({:.1%} to {:.1%}) complain of this, against {:.1%} elsewhere"
+        else:
+            words = "{:.0%} of {count:,} comments ({:.0%} to {:.0%}) are complaints, against {:.0%} elsewhere"
+        return words.format(*self.measured(), count=self.comments)
 
 
 class Report(Struct):
@@ -84,6 +90,12 @@ class Report(Struct):
         """The flagged themes, the surest first. A named topic says more than "any", and so comes before it."""
         flagged = [theme for theme in self.themes() if theme.flagged_by]
         return sorted(flagged, key=lambda theme: (theme.topic is None, theme.p_value, -theme.complaints))
+
+    def leading(self, count: int) -> list[list[Theme]]:
+        """For where not all groups fit: the latest periods, or else the flagged groups and then the largest."""
+        if self.over_time:
+            return self.groups[-count:]
+        return sorted(self.groups, key=lambda rows: not any(theme.flagged_by for theme in rows))[:count]
 
     def trend(self) -> tuple[list[str], dict[str | None, list[int]]]:
         """For a split by time: the latest periods' first days, empty periods included, and each topic's complaints."""
@@ -143,35 +155,48 @@ def _theme(value: str | None, topic: str | None, group: Group) -> Theme:
     return Theme(value, topic, comments, complaints, counts.compliments, complaints / comments, low, high, rate)
 
 
-_Test = tuple[Theme, Measure, Comparison]
+class _Test(NamedTuple):
+    """One that `counts` may raise a flag. Every one takes its part of the allowance for false alarms."""
+
+    theme: Theme
+    measure: Measure
+    comparison: Comparison
+    counts: bool
 
 
 def _between(groups: list[list[Theme]], pool: list[list[Theme]]) -> list[_Test]:
     """The share alone would miss a topic that is nearly always a complaint, but comes up far more in one place."""
-    sums: dict[str | None, list[int]] = {}
+    complaints: Counter[str | None] = Counter()
+    comments: Counter[str | None] = Counter()
     for theme in (theme for rows in pool for theme in rows):
-        its = sums.setdefault(theme.topic, [0, 0])
-        its[0] += theme.complaints
-        its[1] += theme.comments
+        complaints[theme.topic] += theme.complaints
+        comments[theme.topic] += theme.comments
     tests = []
-    for rows in groups:
-        for theme in rows:
-            complaints, comments = sums[theme.topic]
-            tests.append(_beside(theme, "share", theme.comments, complaints, comments))
-            if theme.topic is not None:
-                tests.append(_beside(theme, "rate", rows[0].comments, complaints, sums[None][1]))
+    for whole, *themes in groups:
+        content = whole.comments - whole.complaints
+        content_elsewhere = comments[None] - complaints[None] - content
+        tests += [
+            _beside(it, "share", it.comments, complaints[it.topic], comments[it.topic]) for it in (whole, *themes)
+        ]
+        for it in themes:
+            # A flood of other complaints elsewhere thins this topic's rate there. Beside content customers it cannot.
+            counts = (
+                it.complaints * content_elsewhere >= MIN_ODDS_RATIO * (complaints[it.topic] - it.complaints) * content
+            )
+            tests.append(_beside(it, "rate", whole.comments, complaints[it.topic], comments[None], counts))
     return tests
 
 
-def _beside(theme: Theme, measure: Measure, comments: int, all_complaints: int, all_comments: int) -> _Test:
-    others = all_complaints - theme.complaints, all_comments - comments
+def _beside(theme: Theme, measure: Measure, here: int, complaints: int, comments: int, counts: bool = True) -> _Test:
+    """The theme's complaints of `here` comments, beside what is left of all `complaints` and `comments`."""
+    others = complaints - theme.complaints, comments - here
     setattr(theme, f"{measure}_elsewhere", others[0] / others[1] if others[1] else None)
-    return theme, measure, Comparison(theme.complaints, comments, *others)
+    return _Test(theme, measure, Comparison(theme.complaints, here, *others), counts)
 
 
 def _flag(tests: list[_Test]) -> None:
     """Where both measures stand out, the share is given, being the plainer."""
-    for place, chance in sorted(alarms([comparison for _, _, comparison in tests]).items()):
-        theme, measure, _ = tests[place]
-        if theme.flagged_by is None:
+    for place, chance in sorted(alarms([test.comparison for test in tests]).items()):
+        theme, measure, _, counts = tests[place]
+        if counts and theme.flagged_by is None:
             theme.flagged_by, theme.p_value = measure, chance

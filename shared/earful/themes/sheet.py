@@ -6,7 +6,6 @@ from typing import IO, Any
 
 from msgspec.structs import asdict
 
-from earful.readers.repairs import inert
 from earful.terminal import printable
 from earful.themes.report import Report, Theme
 
@@ -26,7 +25,12 @@ def write_csv(reports: Iterable[Report], file: IO[str]) -> None:
     writer.writerow(COLUMNS)
     for record in (record for report in reports for record in records(report)):
         record["examples"] = " | ".join(example["text"] for example in record["examples"])
-        writer.writerow(inert(printable(cell)) if isinstance(cell, str) else cell for cell in record.values())
+        writer.writerow(_as_text(printable(cell)) if isinstance(cell, str) else cell for cell in record.values())
+
+
+def _as_text(cell: str) -> str:
+    """An apostrophe stops a formula even in a spreadsheet that trims spaces, and nothing reads this file back."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
 def _rounded(value: object) -> object:
