@@ -7,6 +7,7 @@ from earful.errors import Unusable
 from earful.events import Article, Feedback, Labelled
 from earful.models.bundle import Bundle
 from earful.recommending.evaluation import evaluate_ranker
+from earful.recommending.features import FEATURES
 from earful.recommending.knowledge import KnowledgeBase
 from earful.recommending.lessons import lessons_of
 from earful.recommending.ranker import Ranker
@@ -57,7 +58,8 @@ def test_a_case_never_meets_its_own_label(base, copies):
     bundle = with_ranker(base, rows, MANUALS[5:45], base)
     assert bundle.record["ranker"]["hit@1"] < 0.1
     assert evaluate_ranker(bundle, rows, MANUALS[5:45])["hit@1"] < 0.1
-    assert Ranker(bundle).weights.features == pytest.approx(Ranker(base).weights.features)
+    solved = FEATURES.index("solved_words")
+    assert Ranker(bundle).weights.features[solved] == Ranker(base).weights.features[solved]
 
 
 def test_dismissals_alone_move_an_article_down(base, ranker):

@@ -127,9 +127,10 @@ def test_top_is_not_bounded_by_the_usual_number_of_candidates(ranker):
     assert len(offered(ranker, MANUALS, "How do I sign and file form F007?", top=55)) == 55
 
 
-def test_the_threshold_is_a_setting(base, monkeypatch):
-    monkeypatch.setenv("EARFUL_RECOMMEND_THRESHOLD", "0")
-    assert len(offered(Ranker(base), HELP, "What is the capital of France?")) == 3
+def test_the_threshold_is_a_setting(base, ranker, monkeypatch):
+    monkeypatch.setenv("EARFUL_RECOMMEND_THRESHOLD", "0.99")
+    assert offered(ranker, HELP, "My bag never arrived in Denver")
+    assert not offered(Ranker(base), HELP, "My bag never arrived in Denver")
 
 
 def test_without_pretrained_vectors_words_still_match(base, monkeypatch):

@@ -100,9 +100,9 @@ def _likenesses(earlier: _Arrays, articles: int, query: Query, without: int) -> 
                 found[article, 0] = max(found[article, 0], words**2)
                 found[article, 1] = max(found[article, 1], meaning**3)
                 found[article, 2] += (words * meaning) ** 2
-                thanks[article] += words**2
+                thanks[article] += words**3
             else:
-                found[article, 3] += words**2
+                found[article, 3] += words**3
     for article in range(articles):
         found[article, 2] = np.log1p(found[article, 2])
         found[article, 3] /= -(HALF_DISMISSED + found[article, 3] + thanks[article])

@@ -33,7 +33,10 @@ SIGNS: Final = (
     "focus_meaning",
     "solved_meaning",
 )
+# Texts that share no word come this near in meaning by chance.
+CHANCE_COSINE: Final = 0.25
 
+_EVIDENCE: Final = list(map(FEATURES.index, ("words_or_relatives", "solved_words", "focus_meaning")))
 _FEATURES_AS_SIGNS: Final = [FEATURES.index(sign) for sign in SIGNS if sign in FEATURES]
 
 
@@ -76,7 +79,8 @@ def ranking_of(candidates: Candidates, weights: Weights, threshold: float) -> Ra
     answered = (1 + math.tanh(float(np.dot(signs, weights.signs)) / 2)) / 2
     order = np.argsort(-shares, kind="stable")
     entries = [candidates.entries[row] for row in order.tolist()]
-    matches_at_all = bool(candidates.features[order[0]].any())
+    words, solved, meaning = candidates.features[order[0], _EVIDENCE].tolist()
+    matches_at_all = words > 0 or solved > 0 or meaning > CHANCE_COSINE
     return Ranking(entries, shares[order] * answered, matches_at_all and answered >= threshold)
 
 

@@ -34,7 +34,7 @@ _START: Final = (
     | {"words": 2.0, "words_or_relatives": 2.0, "sentence": 1.5, "passage": 3.0, "title_near": 2.0}
     | {"opening_meaning": 3.0, "passage_meaning": 2.0, "focus_words": 1.0, "focus_meaning": 2.0}
     | {"long_page_sentence": 3.0, "long_page_passage": 3.0, "long_page_phrases": 2.0, "long_page_quotation": 1.0}
-    | {"solved_words": 6.0, "solved_meaning": 6.0, "solved_often": 1.0, "not_dismissed": 12.0}
+    | {"solved_words": 6.0, "solved_meaning": 6.0, "solved_often": 1.0, "not_dismissed": 20.0}
 )
 
 
