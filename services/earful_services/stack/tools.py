@@ -6,13 +6,17 @@ import hashlib
 import os
 import re
 import shutil
+import ssl
 import subprocess
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 from rich.text import Text
 
 from earful.errors import Unavailable
@@ -20,6 +24,8 @@ from earful.settings import cache_folder
 from earful_services.stack.terminal import terminal
 
 MIN_JAVA_VERSION = 17
+
+_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:copy-dependencies"
 
 
 @cache
@@ -54,10 +60,15 @@ def kafka_jars() -> Path:
 
 
 def _run_maven(folder: Path) -> None:
-    command = [str(program("mvn", "maven", "3.*")), "--batch-mode", "dependency:copy-dependencies"]
+    command = [str(program("mvn", "maven", "3.*")), "--batch-mode", _COPY_JARS]
     command += ["-DincludeScope=runtime", "-DoutputDirectory=jars", f"-Dmaven.repo.local={cache_folder('maven')}"]
     environment = {name: value for name, value in os.environ.items() if name != "JAVA_HOME"}
     environment["PATH"] = f"{java().parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    authorities = ssl.get_default_verify_paths().cafile
+    if authorities and java().is_relative_to(cache_folder("tools")):
+        # A fetched Java knows nothing of this system's authorities, such as that of a company's mirror or proxy.
+        _write_trust_store(Path(authorities), folder / "authorities.p12")
+        environment["MAVEN_OPTS"] = f"-Djavax.net.ssl.trustStore=authorities.p12 {os.environ.get('MAVEN_OPTS', '')}"
     errors = []
     terminal.print("Fetching Apache Kafka with Maven. This happens once.")
     with (
@@ -77,7 +88,14 @@ def _run_maven(folder: Path) -> None:
                 errors.append(line)
         maven.wait()
     if maven.returncode:
-        raise Unavailable(f"Maven could not fetch Kafka:\n{''.join(errors[:10])}")
+        raise Unavailable(f"Maven could not fetch Kafka:\n{''.join(errors[:4])}")
+
+
+def _write_trust_store(pem: Path, store: Path) -> None:
+    with warnings.catch_warnings(action="ignore"):  # some old authorities break today's rules for serial numbers
+        certificates = enumerate(x509.load_pem_x509_certificates(pem.read_bytes()))
+        entries = [pkcs12.PKCS12Certificate(certificate, b"%d" % number) for number, certificate in certificates]
+        store.write_bytes(pkcs12.serialize_java_truststore(entries, NoEncryption()))
 
 
 def _from_conda(package: str, version: str) -> Path:
