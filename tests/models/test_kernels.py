@@ -32,7 +32,7 @@ def test_two_n_grams_share_a_key_only_if_they_are_the_same(texts):
     words = featurize([Comment(" ".join(texts))]).words
     keys, _ = gram_keys(words.letters, words.offsets, np.arange(4, len(words), dtype=np.int32))
     edged = [f" {word} ".encode() for word in words.strings()[4:]]
-    grams = [it[end - n : end] for it in edged for end in range(len(it) + 1) for n in (3, 4, 5) if n <= end]
+    grams = [it[start : start + 4] for it in edged for start in range(len(it) - 3)]
     assert len(set(zip(grams, keys.tolist(), strict=True))) == len(set(grams)) == len(set(keys.tolist()))
 
 

@@ -62,7 +62,7 @@ def _global_bundle(path: str | None, folder: Path) -> Bundle:
 
 @cache
 def _recipe() -> str:
-    return "dev3"
+    return "dev4"
     digest, package = hashlib.sha256(), Path(__file__).parents[1]
     for pattern in _RECIPE:
         for path in sorted(package.glob(pattern)):

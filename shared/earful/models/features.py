@@ -8,9 +8,9 @@ from earful.arrays import Bytes, Hashes, Ints
 from earful.compiled import inline, kernel
 from earful.signatures.hashing import finish
 
-SHORTEST_GRAM_BYTES: Final = 3
-LONGEST_GRAM_BYTES: Final = 5
-_GRAMS_A_BYTE: Final = LONGEST_GRAM_BYTES - SHORTEST_GRAM_BYTES + 1
+# On validation folds, this one length did as well as all from 3 to 5 together.
+GRAM_BYTES: Final = 4
+_GRAM_MASK: Final = np.uint64((1 << 8 * GRAM_BYTES) - 1)
 _EDGE: Final = 0x20
 _GRAM_SALT: Final = np.uint64(0x9E3779B97F4A7C15)
 _PAIR_SALT: Final = np.uint64(0xD6E8FEB86659FD93)
@@ -44,21 +44,20 @@ def distinct_words(tokens: Ints, offsets: Ints, words: int) -> tuple[Ints, Ints]
 @kernel
 def gram_keys(letters: Bytes, bounds: Ints, words: Ints) -> tuple[Hashes, Ints]:
     """The character n-grams of each of `words`, with its edges marked, and the offsets between the words."""
-    size = 0
-    for word in words:
-        size += bounds[word + 1] - bounds[word]
-    keys, offsets = np.empty(size * _GRAMS_A_BYTE + 1, np.uint64), np.zeros(len(words) + 1, np.int32)
-    count = 0
+    offsets = np.zeros(len(words) + 1, np.int32)
     for place, word in enumerate(words):
-        start, end = bounds[word], bounds[word + 1]
-        window = np.uint64(_EDGE << 8 | letters[start])
-        for at in range(start + 1, end + 1):
-            window = window << np.uint64(8) | np.uint64(letters[np.uint64(at)] if at < end else _EDGE)
-            for length in range(SHORTEST_GRAM_BYTES, LONGEST_GRAM_BYTES + 1):
-                keys[np.uint64(count)] = finish((window & np.uint64((1 << 8 * length) - 1)) ^ _GRAM_SALT)
-                count += length <= at - start + 2
-        offsets[place + 1] = count
-    return keys[:count], offsets
+        offsets[place + 1] = offsets[place] + bounds[word + 1] - bounds[word] + 3 - GRAM_BYTES
+    keys, count = np.empty(offsets[-1] + 1, np.uint64), np.uint64(0)
+    for word in words:
+        start, end = np.uint64(bounds[word]), np.uint64(bounds[word + 1])
+        window = np.uint64(_EDGE)
+        for at in range(start, end):
+            window = (window << np.uint64(8) | np.uint64(letters[at])) & _GRAM_MASK
+            keys[count] = finish(window ^ _GRAM_SALT)
+            count += np.uint64(at - start >= np.uint64(GRAM_BYTES - 2))
+        keys[count] = finish((window << np.uint64(8) | np.uint64(_EDGE)) & _GRAM_MASK ^ _GRAM_SALT)
+        count += np.uint64(end - start >= np.uint64(GRAM_BYTES - 2))
+    return keys[:-1], offsets
 
 
 @inline

@@ -101,9 +101,13 @@ def _read(traits: Ints, written: Ints, corrected: Ints, offsets: Ints) -> tuple[
     for comment in range(len(shares)):
         any_traits = understood = letters = 0
         for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
-            as_written = traits[np.uint64(written[token])]
-            tokens[token] = written[token] if as_written & OWN else corrected[token]
-            as_read = traits[np.uint64(tokens[token])]
+            as_written = traits[np.uint32(written[token])]
+            word, as_read = written[token], as_written
+            # Corrections are rare, so the processor predicts this branch, as it cannot the one within.
+            if word != corrected[token] and not as_written & OWN:
+                word = corrected[token]
+                as_read = traits[np.uint32(word)]
+            tokens[token] = word
             any_traits |= as_read
             seen, new = seen + (as_read & SEEN), new + (as_read & NEW)
             # A corrected word is half understood: another language's words are often near an English one.

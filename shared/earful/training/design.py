@@ -15,7 +15,7 @@ from earful.signatures.batch import Signatures
 from earful.training.examples import Examples
 
 # How loud each kind of feature is beside a word, which sets how hard the penalty presses on it.
-GRAM_LOUDNESS: Final = 0.4
+GRAM_LOUDNESS: Final = 0.65
 PAIR_LOUDNESS: Final = 0.75
 FACT_LOUDNESS: Final = 0.2
 IDF_POWER: Final = 0.75
