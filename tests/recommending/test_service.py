@@ -137,7 +137,7 @@ def test_on_the_stack_feedback_trains_a_ranker_that_can_be_rolled_back(stack):
     eventually(lambda: best(url, token, "works", "Servicing the kiln") == ["kiln"])
     assert best(url, token, "works", text) != ["kiln"]
     kafka.produce("earful.feedback", list(map(encode_feedback, shop_floor(150))))
-    eventually(lambda: best(url, token, "works", text) == ["kiln"], 600)
+    eventually(lambda: best(url, token, "works", text) == ["kiln"], 300)
     assert post(url, token, {"org": "works", "text": text}).json()["model"].startswith("works@")
     assert stack.run("models", "rollback", "--org", "works").returncode == 0
     eventually(lambda: post(url, token, {"org": "works", "text": text}).json()["model"].startswith("global@"))

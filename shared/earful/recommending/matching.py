@@ -41,6 +41,7 @@ MATCHES: Final = (
     "folder",
     "focus_words",
     "focus_meaning",
+    "proximity",
 )
 SENTENCE_TERMS: Final = 12
 PASSAGE_TERMS: Final = 60
@@ -50,6 +51,7 @@ NEAR_COSINE: Final = 0.25
 # BM25's k1 and b.
 SATURATION: Final = 1.2
 LENGTH_SHARE: Final = 0.75
+PROXIMITY_SATURATION: Final = 0.4
 
 _COLUMNS: Final = len(MATCHES)
 
@@ -113,6 +115,7 @@ def _match(query: Query, fields: Terms, count: int, frequencies: Frequencies, gl
             meaning = _meaning(title, body[first : first + PASSAGE_TERMS], frequencies, glossary)
         out[17] = cosine(query.meanings, 0, meaning, 0)
         out[21], out[22] = _focus(query, related, meaning)
+        out[23] = _proximity(query.weights, hits, damping)
     return found
 
 
@@ -173,6 +176,18 @@ def _best_window(weights: Floats, hits: _Hits, width: int, context: Floats) -> t
         if weight > best + 1e-5:
             best, middle = weight, (positions[first] + positions[at]) // 2
     return best, middle
+
+
+@kernel
+def _proximity(weights: Floats, hits: _Hits, damping: float) -> float:
+    """As BM25, but a use of a term counts by how near it lies to another term of the query, in either order."""
+    nearness, (positions, terms) = np.zeros(len(weights), np.float32), hits
+    for at in range(1, len(terms)):
+        first, second = np.uint32(terms[at - 1]), np.uint32(terms[at])
+        closeness = np.float32(first != second) / np.float32(positions[at] - positions[at - 1]) ** 2
+        nearness[first] += closeness * weights[second]
+        nearness[second] += closeness * weights[first]
+    return float((weights * nearness / (nearness + PROXIMITY_SATURATION * damping)).sum())
 
 
 @kernel

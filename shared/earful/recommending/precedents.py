@@ -13,7 +13,7 @@ from earful.recommending.glossary import Vectors, cosine
 from earful.recommending.query import Query
 from earful.recommending.terms import Terms
 
-LIKENESSES: Final = ("solved_words", "solved_meaning", "solved_often", "not_dismissed")
+LIKENESSES: Final = ("solved_words", "solved_meaning", "solved_terms", "not_dismissed")
 MAX_PRECEDENTS: Final = 5000
 MAX_PRECEDENTS_AN_ARTICLE: Final = 100
 PRECEDENT_TERMS: Final = 32
@@ -84,13 +84,19 @@ class Precedents:
 
 @kernel
 def _likenesses(earlier: _Arrays, articles: int, query: Query, without: int) -> Floats:
-    shared = np.zeros(len(earlier.articles), np.float32)
-    for term in range(len(query.terms)):
-        posting = np.searchsorted(earlier.terms, query.terms[term])
-        while posting < len(earlier.terms) and earlier.terms[posting] == query.terms[term]:
-            shared[earlier.holders[posting]] += earlier.weights[posting] * query.weights[term]
-            posting += 1
     found, thanks = np.zeros((articles + 1, _COLUMNS), np.float32), np.zeros(articles + 1, np.float32)
+    shared, solved = np.zeros(len(earlier.articles), np.float32), earlier.helped & (earlier.fingerprints != without)
+    for term in range(len(query.terms)):
+        first = np.searchsorted(earlier.terms, query.terms[term])
+        postings = range(first, np.searchsorted(earlier.terms, query.terms[term], "right"))
+        voters = 1
+        for posting in postings:
+            shared[earlier.holders[posting]] += earlier.weights[posting] * query.weights[term]
+            voters += solved[earlier.holders[posting]]
+        # The term's weight is shared out among the articles that solved the cases which had it.
+        for posting in postings:
+            holder = earlier.holders[posting]
+            found[earlier.articles[holder], 2] += solved[holder] * query.weights[term] / voters
     for precedent in range(len(shared)):
         if earlier.fingerprints[precedent] != without:
             article, words = earlier.articles[precedent], shared[precedent]
@@ -99,11 +105,9 @@ def _likenesses(earlier: _Arrays, articles: int, query: Query, without: int) -> 
             if earlier.helped[precedent]:
                 found[article, 0] = max(found[article, 0], words**2)
                 found[article, 1] = max(found[article, 1], meaning**3)
-                found[article, 2] += (words * meaning) ** 2
                 thanks[article] += words**3
             else:
                 found[article, 3] += words**3
     for article in range(articles):
-        found[article, 2] = np.log1p(found[article, 2])
         found[article, 3] /= -(HALF_DISMISSED + found[article, 3] + thanks[article])
     return found

@@ -30,11 +30,12 @@ GLOBAL_FIRMNESS: Final = 20.0
 # Where the global weights start. The help centres have no history, so those of LIKENESSES stay as they are here.
 _START: Final = (
     dict.fromkeys(FEATURES, 0.5)
-    | dict.fromkeys(("entities", "phrases", "title_covered", "no_other_entity", "subject_meaning", "folder"), 1.0)
+    | dict.fromkeys(("entities", "phrases", "title_covered", "no_other_entity", "subject_meaning"), 1.0)
     | {"words": 2.0, "words_or_relatives": 2.0, "sentence": 1.5, "passage": 3.0, "title_near": 2.0}
     | {"opening_meaning": 3.0, "passage_meaning": 2.0, "focus_words": 1.0, "focus_meaning": 2.0}
-    | {"long_page_sentence": 3.0, "long_page_passage": 3.0, "long_page_phrases": 2.0, "long_page_quotation": 1.0}
-    | {"solved_words": 6.0, "solved_meaning": 6.0, "solved_often": 1.0, "not_dismissed": 20.0}
+    | {"long_page_sentence": 3.0, "long_page_passage": 2.5, "long_page_proximity": 3.0}
+    | {"long_page_phrases": 1.5, "long_page_quotation": 1.5, "folder": 2.0}
+    | {"solved_words": 6.0, "solved_meaning": 6.0, "solved_terms": 3.0, "not_dismissed": 20.0}
 )
 
 
