@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from operator import attrgetter
-from typing import Any, Final
+from typing import Final
 
 import numpy as np
 
 from earful.arrays import Floats, Ints
 from earful.events import Comment
-from earful.models.features import OCTAVES, metadata
+from earful.models.features import OCTAVES, note_metadata
 from earful.models.parts import Evidence
 from earful.signatures.batch import Signatures
 
@@ -58,29 +58,32 @@ class Facts:
 
     def of(self, signatures: Signatures) -> Ints:
         """(comments, 2 + fields): the number of each comment's facts."""
-        facts = metadata(signatures.sizes, signatures.distinct)
-        if not self.values:
-            return facts
-        return np.column_stack([facts, *(self._numbered(signatures.comments, field) for field in self.values)])
+        facts = np.full((len(signatures), _METADATA + len(self.values)), self.missing, np.int32)
+        note_metadata(signatures.sizes, signatures.distinct, facts)
+        for slot, (field, numbers) in enumerate(self._numbers.items(), _METADATA):
+            values = _column(signatures.comments, field)
+            found = {
+                value: numbers.get(_category(field, value), self.missing) if _filled(value) else self.missing
+                for value in set(values)
+            }
+            facts[:, slot] = list(map(found.__getitem__, values)) if len(found) > 1 else list(found.values())
+        return facts
 
     def explain(self, facts: Ints, rows: Floats, columns: Ints, weights: Floats, evidence: Evidence) -> None:
         """Name the fields' shares, given each fact's row of logits. Metadata would tell a reader nothing."""
-        for numbers in facts.T[_METADATA:]:
-            amounts = (rows[numbers[:, None], columns] * weights).sum(axis=1)
-            evidence.named.append((np.arange(len(facts), dtype=np.int32), numbers, amounts, self.names))
-
-    def _numbered(self, comments: list[Comment], field: str) -> Ints:
-        numbers, missing = self._numbers[field], self.missing
-        values = _column(comments, field)
-        found = (numbers.get(_category(field, value), missing) if _filled(value) else missing for value in values)
-        return np.fromiter(found, np.int32, len(comments))
+        comments, slots = np.divmod(np.flatnonzero(facts > self.missing), facts.shape[1])
+        if len(comments):
+            numbers = facts[comments, slots]
+            amounts = (rows[numbers[:, None], columns[comments]] * weights[comments]).sum(axis=1)
+            evidence.named.append((comments.astype(np.int32), numbers, amounts, self.names))
 
 
-def _column(comments: list[Comment], field: str) -> Iterable[Any]:
+def _column(comments: list[Comment], field: str) -> list[Hashable]:
     _, custom, name = field.partition(".")
     if custom:
-        return [comment.fields.get(name) if comment.fields else None for comment in comments]
-    return map(attrgetter(field), comments)
+        values = (comment.fields.get(name) if comment.fields else None for comment in comments)
+        return [str(value) if _filled(value) else None for value in values]
+    return list(map(attrgetter(field), comments))
 
 
 def _filled(value: object) -> bool:

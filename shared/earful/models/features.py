@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from earful.arrays import Bytes, Hashes, Ints
-from earful.compiled import inline, kernel
+from earful.compiled import inline, kernel, lean_kernel
 from earful.signatures.hashing import finish
 
 # On validation folds, this one length did as well as all from 3 to 5 together.
@@ -85,10 +85,8 @@ def _octave(count: int) -> int:
     return octave
 
 
-@kernel
-def metadata(sizes: Ints, distinct: Ints) -> Ints:
-    """(comments, 2) of numbers below `2 * OCTAVES`: the class of a comment's size, and of its count of words."""
-    classes = np.empty((len(sizes), 2), np.int32)
+@lean_kernel
+def note_metadata(sizes: Ints, distinct: Ints, facts: Ints) -> None:
+    """Each comment's first two facts, below `2 * OCTAVES`: the class of its size, and of its count of words."""
     for comment in range(len(sizes)):
-        classes[comment, 0], classes[comment, 1] = _octave(sizes[comment] >> 2), OCTAVES + _octave(distinct[comment])
-    return classes
+        facts[comment, 0], facts[comment, 1] = _octave(sizes[comment] >> 2), OCTAVES + _octave(distinct[comment])

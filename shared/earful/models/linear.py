@@ -139,19 +139,22 @@ def _logits(
     """Also gives (comments, 1): what each comment's text was scaled by."""
     width = len(steps)
     logits, scales = np.empty((len(facts), width), np.float32), np.empty((len(facts), 1), np.float32)
+    pair_sums = np.empty(width, np.float32)
     for comment in range(len(facts)):
         for lane in range(0, width, LANES):
-            sums = no_sums()
+            # Two sums, since each addition must wait for the one before it.
+            of_words, of_pairs = no_sums(), no_sums()
             for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
-                sums = add_shorts(
-                    pair_rows, pairs[token] * width + lane, add_shorts(rows, places[token] * width + lane, sums)
-                )
-            store_sums(logits, comment * width + lane, sums)
-    for comment in range(len(facts)):
+                of_words = add_shorts(rows, places[token] * width + lane, of_words)
+                of_pairs = add_shorts(pair_rows, pairs[token] * width + lane, of_pairs)
+            store_sums(logits, comment * width + lane, of_words)
+            store_sums(pair_sums, lane, of_pairs)
         mass = logits[comment, width - 1] * steps[width - 1] + np.float32(MIN_MASS)
         scale = scales[comment, 0] = np.float32(1) / np.sqrt(mass)
         for column in range(width):
-            logits[comment, column] = logits[comment, column] * steps[column] * scale + bias[column]
+            logits[comment, column] = (logits[comment, column] + pair_sums[column]) * steps[column] * scale + bias[
+                column
+            ]
         for slot in range(facts.shape[1]):
             fact = np.uint32(facts[comment, slot])
             for column in range(width):

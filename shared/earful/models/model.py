@@ -16,6 +16,8 @@ from earful.models.panel import Panel, opened
 from earful.models.passages import LONG_TOKENS, greatest_in_spans, passages
 from earful.signatures.batch import Signatures
 
+# A long comment whose logit reaches this is a complaint throughout, and its passages need no hearing.
+PLAIN_COMPLAINT: Final = 2.0
 # Python's own objects, for each model.
 _OVERHEAD_BYTES: Final = 32_000
 
@@ -56,7 +58,7 @@ class Model:
         manifest = self.bundle.manifest
         recognised = self._vocabulary.recognise(signatures)
         logits, why = self._judge(recognised.signatures, recognised.traits)
-        unheard = _long_and_content(logits, signatures.offsets)
+        unheard = _long_and_mixed(logits, signatures.offsets)
         if len(unheard):
             self._hear_passages(recognised, unheard, logits, why)
         complaint, compliment, departments, topic_scores = activate(logits, len(manifest.departments))
@@ -93,7 +95,7 @@ class Model:
     def _hear_passages(
         self, recognised: vocabulary.Recognised, rows: Longs, logits: Floats, why: list[tuple[str, ...]]
     ) -> None:
-        """Where one passage of a comment is clearly a complaint, it decides the department and gives the reasons."""
+        """Where one passage is more of a complaint than the whole, it gives the department and the reasons."""
         cut, firsts, margins = passages(recognised.signatures, rows)
         screened = self._panel.screen(cut)
         likeliest = greatest_in_spans(screened - margins, firsts)
@@ -101,14 +103,16 @@ class Model:
         heard[:, COMPLAINT] -= margins[likeliest]
         heard[:, COMPLIMENT], topics = logits[rows, COMPLIMENT], self.bundle.outputs.heads["topics"]
         heard[:, topics] = np.maximum(heard[:, topics], logits[rows, topics])
-        for place in np.flatnonzero(heard[:, COMPLAINT] >= 0).tolist():
+        for place in np.flatnonzero(heard[:, COMPLAINT] >= logits[rows, COMPLAINT].clip(0)).tolist():
             logits[rows[place]], why[rows[place]] = heard[place], their_reasons[place]
 
 
 @kernel
-def _long_and_content(logits: Floats, offsets: Ints) -> Longs:
+def _long_and_mixed(logits: Floats, offsets: Ints) -> Longs:
     rows, count = np.empty(len(logits), np.int64), 0
     for comment in range(len(logits)):
         rows[count] = comment
-        count += (offsets[comment + 1] - offsets[comment] > LONG_TOKENS) & (logits[comment, COMPLAINT] < 0)
+        count += (offsets[comment + 1] - offsets[comment] > LONG_TOKENS) & (
+            logits[comment, COMPLAINT] < PLAIN_COMPLAINT
+        )
     return rows[:count]

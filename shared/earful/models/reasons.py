@@ -13,6 +13,7 @@ from earful.signatures.batch import Signatures
 REASONS: Final = 3
 # Neighbours are shown as a phrase when their being together adds this much of what the first found adds alone.
 PHRASE_SHARE: Final = 0.5
+_PLACES: Final = 1024
 _SPACE, _NEWLINE = b" \n"
 
 
@@ -50,32 +51,39 @@ def _strongest(tokens: Ints, offsets: Ints, traits: Ints, shares: Floats, pairs:
     """Each reason's span of tokens, (comments, REASONS, 2), and what it added. Uses up `pairs`."""
     spans = np.zeros((len(offsets) - 1, REASONS, 2), np.int32)
     amounts, worth = np.zeros((len(spans), REASONS), np.float32), np.zeros(len(tokens), np.float32)
-    # Positive floats order as their bits do, which lets one integer maximum find both the amount and the token.
+    # Positive floats order as their bits do. With a token's place in the lowest bits, one maximum finds it too.
     bits = worth.view(np.int32)
     for comment in range(len(spans)):
         first, end = np.int64(offsets[comment]), np.int64(offsets[comment + 1])
-        before = 0
+        if first == end:
+            continue
+        its = traits[np.uint32(tokens[first])]
+        pairs[first] = 0
         for token in range(np.uint64(first), np.uint64(end)):
-            its = traits[np.uint64(tokens[token])]
-            pairs[token] *= np.float32((its & before & LEGIBLE != 0) & ((its | before) & TELLING != 0))
-            before = its
-        after = np.float32(0)
-        for back in range(end - first):
-            token = np.uint64(end - 1 - back)
-            telling = np.float32(traits[np.uint64(tokens[token])] & TELLING != 0)
-            worth[token], after = telling * (shares[token] + max(pairs[token], after, np.float32(0))), pairs[token]
+            following = token + np.uint64(1)
+            theirs, after = 0, np.float32(0)
+            if following < np.uint64(end):
+                theirs = traits[np.uint32(tokens[following])]
+                shown = (its & theirs & LEGIBLE != 0) & ((its | theirs) & TELLING != 0)
+                after = pairs[following] = pairs[following] * np.float32(shown)
+            with_pair = shares[token] + max(pairs[token], after, np.float32(0))
+            worth[token], its = np.float32(its & TELLING != 0) * with_pair, theirs
+        one = other = np.int32(-1)
         for place in range(REASONS):
-            top = 0
-            for token in range(np.uint64(first), np.uint64(end)):
-                top = max(top, np.int64(bits[token]) << 32 | np.int64(token))
-            if top >> 32 == 0:
+            top, best = 0, first
+            for block in range(first, end, _PLACES):
+                greatest = np.int32(0)
+                for token in range(np.uint64(block), np.uint64(min(block + _PLACES, end))):
+                    left = np.int32(bits[token] & -np.int32((tokens[token] != one) & (tokens[token] != other)))
+                    bits[token] = left
+                    greatest = max(greatest, np.int32(left & -_PLACES | np.int32(token - np.uint64(block))))
+                if greatest & -_PLACES > top:
+                    top, best = greatest & -_PLACES, block + greatest % _PLACES
+            if top == 0:
                 break
-            best = top & 0xFFFFFFFF
             start, stop = _with_neighbour(best, first, end, shares[best], pairs)
             spans[comment, place, 0], spans[comment, place, 1], amounts[comment, place] = start, stop, worth[best]
             one, other = tokens[start], tokens[stop - 1]
-            for token in range(np.uint64(first), np.uint64(end)):
-                bits[token] *= (tokens[token] != one) & (tokens[token] != other)
             pairs[start] = 0
             if stop < end:
                 pairs[stop] = 0
