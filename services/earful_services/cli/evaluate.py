@@ -51,7 +51,9 @@ def command(inputs: Inputs, bundle_path: Path | None, articles: str | None, plot
     if given is None:
         org = organisation_of(labelled)
         given = default_bundle(org, Organisations.from_settings()[org])
-    found = evaluate(given, labelled) if not articles or teaches_triage(labelled) else {"model": given.name}
+    found: dict[str, Any] = {"model": given.name}
+    if not articles or teaches_triage(labelled):
+        found = evaluate(given, labelled)
     if articles:
         from earful.recommending.evaluation import evaluate_ranker
 

@@ -201,7 +201,7 @@ def _with_needs(parts: Iterable[Part]) -> Iterator[Part]:
 
 def _unpack(content: bytes) -> tuple[Manifest, dict[str, bytes]]:
     try:
-        entries = {name: bytes(entry["data"]) for name, entry in safetensors.deserialize(content)}
+        entries = {name: entry.tobytes() for name, entry in safetensors.numpy.load(content).items()}
         if digest_of(entries[_MANIFEST]).encode() != entries[_CHECKSUM]:
             raise Unusable("the bundle is corrupt: its manifest fails its checksum")
         made = msgspec.json.decode(entries[_MANIFEST], type=_Versions)
@@ -212,7 +212,7 @@ def _unpack(content: bytes) -> tuple[Manifest, dict[str, bytes]]:
             if theirs != ours:
                 raise Unusable(f"the bundle needs {what} version {theirs}, and this Earful has {ours}: train it again")
         return msgspec.json.decode(entries[_MANIFEST], type=Manifest), entries
-    except (safetensors.SafetensorError, KeyError, msgspec.DecodeError):
+    except (safetensors.SafetensorError, KeyError, ValueError):
         raise Unusable("not a bundle, or a corrupt one") from None
 
 

@@ -127,7 +127,7 @@ def _spell_rows(table: Shorts, grams: Ints, offsets: Ints, words: Ints, rows: Sh
             store_sums(totals, lane, sums)
         row = np.uint64(word + 1)
         for column in range(width):
-            rows[row, column] = min(max(np.int32(totals[column]), -MOST_STEPS), MOST_STEPS)
+            rows[row, column] = min(max(int(totals[column]), -MOST_STEPS), MOST_STEPS)
         rows[row, width - 1] = MOST_STEPS
 
 

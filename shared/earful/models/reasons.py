@@ -54,7 +54,7 @@ def _strongest(tokens: Ints, offsets: Ints, traits: Ints, shares: Floats, pairs:
     # Positive floats order as their bits do. With a token's place in the lowest bits, one maximum finds it too.
     bits = worth.view(np.int32)
     for comment in range(len(spans)):
-        first, end = np.int64(offsets[comment]), np.int64(offsets[comment + 1])
+        first, end = int(offsets[comment]), int(offsets[comment + 1])
         if first == end:
             continue
         its = traits[np.uint32(tokens[first])]
@@ -78,7 +78,7 @@ def _strongest(tokens: Ints, offsets: Ints, traits: Ints, shares: Floats, pairs:
                     bits[token] = left
                     greatest = max(greatest, np.int32(left & -_PLACES | np.int32(token - np.uint64(block))))
                 if greatest & -_PLACES > top:
-                    top, best = greatest & -_PLACES, block + greatest % _PLACES
+                    top, best = int(greatest & -_PLACES), block + int(greatest % _PLACES)
             if top == 0:
                 break
             start, stop = _with_neighbour(best, first, end, shares[best], pairs)

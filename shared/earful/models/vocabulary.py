@@ -1,7 +1,7 @@
 """The words that an organisation's own comments use: what they shield from correction, and what they make familiar."""
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Scorer:
 
 
 @inline
-def _traits_of(kind: int, size: int, row: int, common: int, repeated: int, trusted: int) -> int:
+def _traits_of(kind: int, size: int, row: Any, common: Any, repeated: int, trusted: int) -> int:
     if kind > UNKNOWN:
         # Symbols of several bytes are emoji and currency signs, not punctuation.
         return LEGIBLE | TELLING if kind == NUMBER or (kind == SYMBOL and size > 3) else 0
@@ -76,7 +76,7 @@ def _traits_of(kind: int, size: int, row: int, common: int, repeated: int, trust
         letters = 0 if size == 1 else 1
     traits = LEGIBLE | (SEEN if row else NEW) | OWN * (0 < row <= repeated) | TELLING * (size > 1 and not very_common)
     traits |= MEANING * (understood and common == 0 and size > 1)
-    return traits | (letters * understood) << _UNDERSTOOD_SHIFT | letters << _LETTERS_SHIFT
+    return int(traits | (letters * understood) << _UNDERSTOOD_SHIFT | letters << _LETTERS_SHIFT)
 
 
 @kernel

@@ -28,7 +28,7 @@ def head_metrics(outputs: Outputs, chances: Floats, said: Bools, truth: Bools, k
         rows = known[:, span].any(axis=1)
         if not rows.any():
             continue
-        its = chances[rows, span], said[rows, span], truth[rows, span]
+        its: tuple[Any, Any, Any] = chances[rows, span], said[rows, span], truth[rows, span]
         names = outputs.classes(head)
         classes = {
             name: _measured(*(values[:, column] for values in its))[0]

@@ -31,6 +31,7 @@ def fitness_curve(record: Record) -> Record | None:
 
 
 def _sections(record: Record) -> Iterator[Table | Text]:
+    headings: Sequence[str]
     if heads := record.get("heads"):
         rows = ((head, it["source"], it.get("why") or it.get("weights")) for head, it in heads.items())
         yield _table(f"Heads (method {record.get('method')})", ("head", "source", "weights, or why not its own"), rows)

@@ -62,9 +62,11 @@ class Regression:
         return weights, without_fold
 
     def comment_weights(self, setting: Setting) -> Floats:
-        weights = np.ones_like(self.agreement)
-        if setting.ambiguous != "kept":
-            weights = self.agreement**2 if setting.ambiguous != "dropped" else self.agreement >= AMBIGUOUS_AGREEMENT
+        weights: Any = {
+            "kept": np.ones_like(self.agreement),
+            "down-weighted": self.agreement**2,
+            "dropped": self.agreement >= AMBIGUOUS_AGREEMENT,
+        }[setting.ambiguous]
         return np.asarray(weights / max(weights.mean(), 1e-3), np.float32)
 
     def _losses(self, settings: Sequence[Setting], folds: int) -> dict[Setting, float]:
