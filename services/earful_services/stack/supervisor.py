@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from earful.errors import Unavailable
-from earful_services.cli.output import printable
+from earful.terminal import printable
 from earful_services.stack.children import Child
 from earful_services.stack.terminal import terminal
 

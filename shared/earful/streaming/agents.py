@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import faust
+import faust.app.base
 
 from earful.streaming.batches import Batch
 
@@ -21,7 +22,7 @@ Feed = Callable[[Batch], Coroutine[Any, Any, asyncio.Task[None]]]
 class _App(faust.App):
     logger = logging.getLogger("faust")
 
-    class BootStrategy(faust.App.BootStrategy):
+    class BootStrategy(faust.app.base.BootStrategy):
         enable_kafka = False
         enable_web = False
         enable_sensors = False
@@ -47,7 +48,7 @@ async def running_agent(name: str, settle: Settle) -> AsyncIterator[Feed]:
     A failure stays in that task. If it reached Faust's supervisor, the agent would restart and move past the batch.
     """
     app = _App(name, web_enabled=False, loop=asyncio.get_running_loop())
-    channel = app.channel()
+    channel: Any = app.channel()
 
     async def agent(stream: faust.StreamT[_Event]) -> None:
         async for event in stream:

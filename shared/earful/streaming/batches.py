@@ -73,11 +73,12 @@ def batches(answers: Iterable[Fetched], max_records: int = MAX_RECORDS) -> Itera
 
 
 def _opened(fetched: Fetched, stored: Stored, corrupt: list[Refusal]) -> list[Record]:
+    topic, number = fetched.partition
     try:
-        records = stored.records(*fetched.partition)
+        records = stored.records(topic, number)
     except Unusable as error:
         reason = f"a whole record batch: {error}"
-        corrupt.append(Refusal(None, stored.data.tobytes(), (), *fetched.partition, stored.base_offset, reason))
+        corrupt.append(Refusal(None, stored.data.tobytes(), (), topic, number, stored.base_offset, reason))
         return []
     if stored.base_offset < fetched.first_offset:
         records = [record for record in records if record.offset >= fetched.first_offset]

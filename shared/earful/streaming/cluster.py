@@ -55,7 +55,7 @@ class Cluster:
         for partition in partitions:
             asked[self.leader(partition)][partition.topic].append((partition.partition, which))
         asked.pop(None, None)
-        found = {}
+        found: dict[TopicPartition, int] = {}
         for broker, topics in asked.items():
             answer = await self.client.send(broker, OffsetRequest(-1, READ_COMMITTED, list(topics.items())))
             for topic, rows in answer.topics:

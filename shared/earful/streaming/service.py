@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from earful.errors import EarfulError
 from earful.settings import load
 from earful.streaming.batches import MAX_RECORDS
-from earful.streaming.memory import tune_for_batches
+from earful.streaming.memory import manage_memory
 from earful.streaming.probes import serve_probes
 from earful.streaming.publisher import Publisher
 from earful.streaming.records import Step
@@ -105,6 +105,7 @@ class Service:
 
         async with self.publisher:
             works = [asyncio.create_task(watched(work)) for work in self._works]
+            works.append(asyncio.create_task(watched(self._manage_memory)))
             ticking = asyncio.create_task(watched(self._tick))
             steps = [asyncio.create_task(watched(self._consume, loop)) for loop in self._loops]
             failure = await ended.get()
@@ -118,10 +119,16 @@ class Service:
         log.info("Stopped")
 
     async def _consume(self, loop: "Loop") -> None:
+        await self._until_conditions_hold()
+        await loop.run()
+
+    async def _manage_memory(self) -> None:
+        await self._until_conditions_hold()
+        await manage_memory()
+
+    async def _until_conditions_hold(self) -> None:
         while not self._conditions_hold():  # noqa: ASYNC110 (the conditions are plain functions)
             await asyncio.sleep(_STARTING_TICK_SECONDS)
-        tune_for_batches()
-        await loop.run()
 
     def _conditions_hold(self) -> bool:
         return all(condition() for condition in self._conditions)

@@ -167,5 +167,5 @@ def _array(data: bytes) -> Bytes:
 def _checksum(pieces: Pieces) -> int:
     checksum = 0
     for piece in pieces:
-        checksum = google_crc32c.extend(checksum, piece)  # type: ignore[no-untyped-call]
+        checksum = google_crc32c.extend(checksum, piece)
     return checksum
