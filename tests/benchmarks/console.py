@@ -5,6 +5,7 @@ It exits with status 1 if a page's median is over the limit.
 
 import http.client
 import itertools
+import os
 import statistics
 import subprocess
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import click
 import msgspec
+import psutil
 from msgspec.structs import replace
 
 from earful.models.defaults import default_bundle
@@ -78,17 +80,19 @@ def page_times_ms(site, page):
 
 def time_pages(site):
     """Gives the slowest page's median."""
-    print(f"{'median ms':>10} {'worst ms':>9}  page")
-    medians = []
+    print(f"{'median ms':>10} {'worst ms':>9} {'CPU ms':>7}  page")
+    medians, console = [], psutil.Process(site.console.process.pid)
     for page in PAGES:
+        before = sum(console.cpu_times()[:2])
         times = list(page_times_ms(site, page))
+        cpu_ms = 1000 * (sum(console.cpu_times()[:2]) - before) / REQUESTS
         medians.append(statistics.median(times))
-        print(f"{medians[-1]:10.0f} {max(times):9.0f}  {page}", flush=True)
+        print(f"{medians[-1]:10.0f} {max(times):9.0f} {cpu_ms:7.0f}  {page}", flush=True)
     return max(medians)
 
 
 def time_command(site, folder, count):
-    print(f"\n{'seconds':>10} {'comments':>9}  earful themes --by flight_number")
+    print(f"\n{'seconds':>10} {'CPU':>5} {'comments':>9}  earful themes --by flight_number")
     runs = [("the database", size, ["--org", org]) for size, org in ((count // 10, "usual"), (count, "large"))]
     for size in count // 100, count // 10:
         routed = list(events(size, "usual"))
@@ -97,10 +101,11 @@ def time_command(site, folder, count):
             path.write_bytes(msgspec.json.Encoder().encode_lines(rows))
             runs.append((f"a file of {kind}", size, [path]))
     for source, size, arguments in sorted(runs):
-        started = time.perf_counter()
+        started, before = time.perf_counter(), sum(os.times()[2:4])
         command = [*EARFUL, "themes", "--by", "flight_number", *arguments]
         subprocess.run(command, env=site.environment, capture_output=True, check=True)
-        print(f"{time.perf_counter() - started:10.1f} {size:9,}  from {source}", flush=True)
+        seconds, cpu_seconds = time.perf_counter() - started, sum(os.times()[2:4]) - before
+        print(f"{seconds:10.1f} {cpu_seconds:5.1f} {size:9,}  from {source}", flush=True)
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """Every page, wide and narrow, light and dark: `python -m tests.console.screenshots FOLDER`.
 
-The comments are the starter corpus's, routed by the starting model. Their dates and flights are drawn by lot.
+The comments are the starter corpus's, routed by the starting model. Their dates and fields are drawn by lot.
 """
 
 import random
@@ -46,7 +46,8 @@ def comments():
         yield Comment(
             row["text"], f"c-{number}", ORG, source=chance.choice(["email", "web_form", "review"]),
             flight_number=f"XY{chance.randrange(10, 99)}", origin=chance.choice(origins),
-            date=stamp(now - chance.randrange(70 * 86_400)), received_at=stamp(now - chance.randrange(3 * 3600)),
+            service_class=chance.choices(["economy", "business"], [19, 1])[0],
+            date=stamp(now - chance.randrange(28 * 86_400)), received_at=stamp(now - chance.randrange(3 * 3600)),
         )  # fmt: skip
 
 

@@ -77,9 +77,10 @@ def _has_database() -> bool:
 
 def _source(inputs: Inputs, bundle_path: Path | None, from_files: bool) -> AbstractContextManager["Database"]:
     from earful.database.connection import Database
-    from earful.themes.scratch import holding
 
     if from_files:
+        from earful.themes.scratch import holding
+
         return holding(_routed(inputs, bundle_path))
     if bundle_path or not _has_database():
         raise click.UsageError("Name a FILE." if bundle_path else "Name a FILE, or set EARFUL_DATABASE.")

@@ -49,7 +49,7 @@ def _charts(record: Mapping[str, Any]) -> Iterator[tuple[str, str, Chart]]:
         curves = {name: (fitness["generation"], fitness[name]) for name in ("best", "mean")}
         yield "Fitness as it evolved", "generation", line_chart(curves, ["0", f"{last // 2:,}", f"{last:,}"], (0, last))
     if (coverage := record.get("review", {}).get("curve")) and coverage[0]:
-        chart = line_chart({"routes": coverage}, _SHARES, (0, 1), ".0%")
+        chart = line_chart({"routes": coverage}, _SHARES, (0, 1), ".1%")
         yield "Precision of routes", "share routed without review", chart
     measured = {head: its["curves"] for head, its in record.get("metrics", {}).items() if its["curves"]}
     for key, title, across in ("pr", "Precision and recall", "recall"), ("roc", "ROC", "false positive rate"):

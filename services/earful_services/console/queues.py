@@ -13,6 +13,8 @@ from earful_services.console.marks import Marked, marked
 from earful_services.console.visits import Visit, whole_number
 
 PAGE_COMMENTS = 25
+# A row shows its best article, and others this likely to help. The comment's own page has them all.
+LIKELY_SCORE = 0.2
 
 
 async def page(visit: Visit) -> web.Response:
@@ -26,6 +28,7 @@ async def page(visit: Visit) -> web.Response:
         route=wanted.route,
         total=found.total,
         rows=await visit.ask(_rows, found.comments),
+        likely_score=LIKELY_SCORE,
         page=number,
         pages=pages,
         topics=await visit.ask(topic_names),

@@ -47,6 +47,12 @@ def add_examples(database: Database, report: Report, themes: Sequence[Theme], co
             about[index.read(scope, index.TOPIC + topic)[0]] = True
             return about
 
+        @cache
+        def with_field(name: str) -> tuple[Longs, Longs]:
+            numbers, values = index.read(scope, index.FIELD + name)
+            kept = np.flatnonzero(times[numbers] >= 0)
+            return numbers[kept], values[kept]
+
         @lru_cache(maxsize=1)
         def in_group(group: str | None) -> Longs:
             if group is None or report.by is None:
@@ -55,9 +61,8 @@ def add_examples(database: Database, report: Report, themes: Sequence[Theme], co
                 period = behind(report, next(theme for theme in themes if theme.group == group))
                 start, end = (index.seconds(at.timestamp()) for at in (period.since, period.until) if at)
                 return np.flatnonzero((times >= start) & (times < end))
-            value = index.field_value(scope.keyring, report.by, group)
-            numbers = index.read(scope, index.FIELD + report.by, value, value)[0]
-            return numbers[times[numbers] >= 0]
+            numbers, values = with_field(report.by)
+            return numbers[np.flatnonzero(values == index.field_value(scope.keyring, report.by, group))]
 
         for theme in themes:
             numbers = in_group(theme.group)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain, islice
 
 from earful.database.archive import store_comments
 from earful.database.connection import Database
@@ -11,6 +12,9 @@ from earful.encryption import MasterKeys, new_key
 from earful.events import Routed
 from earful.organisations import Organisation
 
+# Each batch writes the index's last page again.
+BATCH_COMMENTS = 8192
+
 
 @contextmanager
 def holding(batches: Iterable[list[Routed]]) -> Iterator[Database]:
@@ -18,7 +22,8 @@ def holding(batches: Iterable[list[Routed]]) -> Iterator[Database]:
     # With an empty name, SQLite keeps a file that nothing else can open and that goes with the process.
     with closing(Database("sqlite:///file:?uri=true", MasterKeys(new_key()))) as database:
         metadata.create_all(database.engine)
-        for batch in batches:
+        every = chain.from_iterable(batches)
+        while batch := list(islice(every, BATCH_COMMENTS)):
             by_org: dict[str, list[Routed]] = defaultdict(list)
             for routed in batch:
                 by_org[routed.org].append(routed)
