@@ -16,14 +16,13 @@ BIAS_SPREAD: Final = 0.4
 UNHEARD_BIAS_SPREAD: Final = 1.0
 # A voice costs time on every comment scored, so it must take this share off the loss.
 WORTHWHILE_GAIN: Final = 0.005
-# The base is a whole second model. It is kept without question until this many comments can show that it is not needed.
+# The base is a whole second model.
 BASE_WORTHWHILE_GAIN: Final = 0.04
-WEANING_COMMENTS: Final = 300
-# Nats by which a blend must beat the base before it is believed.
-EVIDENCE_NATS: Final = 2.0
+# A learner's weight starts here where the base has a say.
+NUDGE: Final = 0.3
 # Cross-validation widens what chance can do, so the bar for skill rises as soon as there are labels enough to clear it.
-SKILL_STANDARD_ERRORS: Final = (3.5, 6.0)
-SKILL_COMMENTS: Final = (0, 350)
+SKILL_STANDARD_ERRORS: Final = (2.5, 6.0)
+SKILL_COMMENTS: Final = (10, 200)
 MAX_COMMENTS: Final = 20_000
 
 BASE: Final = "base"
@@ -57,20 +56,18 @@ def inherited(base: Bundle, outputs: Outputs) -> tuple[list[Member], Floats]:
     return members, outputs.moved(np.array(base.manifest.bias, np.float32), base.outputs)
 
 
-def best_blend(head: Head, voices: dict[str, Voice], targets: Floats, *, biased: bool = True) -> Blend:
-    """The blend of those voices that earn their place."""
+def best_blend(head: Head, voices: dict[str, Voice], targets: Floats, kept: set[str], *, biased: bool) -> Blend:
+    """The blend of the voices that are to be `kept`, and of those others that earn their place."""
     targets = targets[:MAX_COMMENTS]
     voices = {name: Voice(voice.logits[:MAX_COMMENTS], voice.speaks) for name, voice in voices.items()}
     best = _blend(head, voices, targets, biased)
-    for name in sorted(voices, key=lambda name: (name != BASE, best.weights[name].max())):
+    for name in sorted(voices.keys() - kept, key=lambda name: (name != BASE, best.weights[name].max(), name)):
         rest = {other: voice for other, voice in voices.items() if other != name}
-        # A voice stays if it is all that knows some label, or all that the organisation has of its own.
-        if not set(rest) - {BASE} or (_spoken(rest) != _spoken(voices)).any():
-            continue
-        tolerated = best.loss * (BASE_WORTHWHILE_GAIN if name == BASE else WORTHWHILE_GAIN)
-        if name == BASE and len(targets) < WEANING_COMMENTS:
-            continue
-        if (trial := _blend(head, rest, targets, biased)).loss <= best.loss + tolerated:
+        tolerated = best.loss * (1 + (BASE_WORTHWHILE_GAIN if name == BASE else WORTHWHILE_GAIN))
+        # A voice that is all that knows some label stays.
+        if (_spoken(rest) == _spoken(voices)).all() and (
+            trial := _blend(head, rest, targets, biased)
+        ).loss <= tolerated:
             best, voices = trial, rest
     return best
 
@@ -87,7 +84,7 @@ def has_skill(head: Head, blend: Blend, voices: dict[str, Voice], targets: Float
 
 
 def beats(head: Head, blend: Blend, base: Voice, targets: Floats) -> bool:
-    return blend.loss + EVIDENCE_NATS < float(log_losses(head, base.logits, targets)[:MAX_COMMENTS].sum())
+    return blend.loss < float(log_losses(head, base.logits, targets)[:MAX_COMMENTS].sum())
 
 
 def _spoken(voices: dict[str, Voice]) -> Bools:
@@ -95,13 +92,13 @@ def _spoken(voices: dict[str, Voice]) -> Bools:
 
 
 def _blend(head: Head, voices: dict[str, Voice], targets: Floats, biased: bool) -> Blend:
-    """A weight for each voice and a bias for each output. It starts as the base alone, where the base has a say."""
+    """A weight for each voice and a bias for each output. Where the base has a say, it starts as the base and a nudge."""
     heard = voices[BASE].speaks if BASE in voices else np.zeros(targets.shape[1], np.bool_)
     learners = max(len(voices) - (BASE in voices), 1)
     terms = [
         (name, voice.speaks & group, 1.0 if name == BASE else start)
         for name, voice in voices.items()
-        for group, start in ((heard, 0.0), (~heard, 1 / learners))
+        for group, start in ((heard, NUDGE / learners), (~heard, 1 / learners))
         if (voice.speaks & group).any()
     ]
     features = np.stack([(voices[name].logits * mask).ravel() for name, mask, _ in terms]).astype(np.float64)

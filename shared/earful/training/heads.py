@@ -19,7 +19,9 @@ from earful.training.examples import Examples, Learned
 
 # Until it has this many labels, an organisation that uses the base's names may yet use the rest of them.
 SETTLED_LABELS: Final = 40
-IMITATING_COMMENTS: Final = 2_000
+# From this many comments, and labels for a head, an organisation may do without the base.
+WEANING_COMMENTS: Final = 2_000
+WEANING_LABELS: Final = 300
 IMITATED_SHARE: Final = 0.002
 LEAST_LONG_TOKENS: Final = 150
 GENOME: Final = "evolve"
@@ -119,7 +121,7 @@ def _imitate_topics(mixture: Mixture, examples: Examples, learned: dict[str, Lea
     widens = {it.part.digest: it.widened for it in learned.values() if it.widened}
     places = [place for place, member in enumerate(mixture.members) if member.part in widens]
     chosen = examples.organisation.described_topics()
-    if chosen or not places or not mixture.outputs.topics or len(examples) < IMITATING_COMMENTS:
+    if chosen or not places or not mixture.outputs.topics or len(examples) < WEANING_COMMENTS:
         return False
     member, chances = mixture.members[places[0]], probabilities("topics", mixture.held_out[:, span])
     # Another trade's topics, which none of these comments has, cannot be learned from them and are left behind.
@@ -188,8 +190,10 @@ def _choose(
         names.append(BASE)
     if not rows.any():
         return None, {"source": None, "why": "too few labels to validate"}
+    weaned = len(examples) >= WEANING_COMMENTS and labelled.sum() >= WEANING_LABELS
+    kept = {names[0]} if weaned else {names[0], BASE}
     # The genome's own bias stands: calibration only scales it.
-    blend = best_blend(head, {name: heard[name] for name in names}, targets, biased=GENOME not in names)
+    blend = best_blend(head, {name: heard[name] for name in names}, targets, kept, biased=GENOME not in names)
     skilled = has_skill(head, blend, heard, targets)
     if base and not skilled and (proven_only or base.speaks.all()):
         return None, {"source": None, "why": "no better than guessing", "skilled": False}

@@ -11,6 +11,8 @@ LEAST_CONFIDENCE: Final = 0.25
 # Beside the held-out outcomes, the calibrated scores count as this many comments. It steadies a small sample.
 PRIOR_COMMENTS: Final = 50
 PRIOR_POSITIVES: Final = 100
+# For calibrated scores, the threshold that gives the best F1 is about half of that F1.
+USUAL_TOPIC_THRESHOLD: Final = 0.33
 _TOPIC_THRESHOLDS: Final = np.linspace(0.15, 0.6, 19)
 
 
@@ -26,10 +28,11 @@ def review_threshold(confidence: Floats, right: Bools, target_precision: float) 
 
 
 def topic_thresholds(scores: Floats, truth: Bools) -> Floats:
-    """Each topic's best threshold by F1, drawn towards the one that is best for all as far as its examples are few."""
+    """Each topic's best threshold by F1. Few examples draw it towards the best for all, and that towards the usual."""
     tagged = scores >= _TOPIC_THRESHOLDS[:, None, None]
     hits, sizes = (tagged & truth).sum(axis=1), tagged.sum(axis=1) + truth.sum(axis=0)
     overall = _centre(2 * hits.sum(axis=1, keepdims=True) / np.maximum(sizes.sum(axis=1, keepdims=True), 1))
+    overall = USUAL_TOPIC_THRESHOLD + (overall - USUAL_TOPIC_THRESHOLD) * truth.sum() / (truth.sum() + PRIOR_POSITIVES)
     trust = truth.sum(axis=0) / (truth.sum(axis=0) + PRIOR_POSITIVES)
     return np.asarray(trust * _centre(2 * hits / np.maximum(sizes, 1)) + (1 - trust) * overall, np.float32)
 

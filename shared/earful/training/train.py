@@ -7,6 +7,7 @@ from typing import Any, Final
 import msgspec
 import numpy as np
 
+from earful.arrays import Floats
 from earful.errors import Unusable
 from earful.events import GLOBAL_ORG, Labelled
 from earful.models.bundle import SCORE_BINS, Baseline, Bundle, Manifest
@@ -21,7 +22,7 @@ from earful.training.examples import Examples, Learned, Learner, Progress, silen
 from earful.training.familiarity import vocabulary_part
 from earful.training.heads import GENOME, Mixture, mix
 from earful.training.labellers import labeller_quality
-from earful.training.thresholds import review_threshold, topic_thresholds
+from earful.training.thresholds import USUAL_TOPIC_THRESHOLD, review_threshold, topic_thresholds
 
 MAX_LABELS_A_HEAD: Final = 1_000
 # With fewer held-out comments than this, the base's review threshold is the better guess.
@@ -85,16 +86,7 @@ def _manifest(org: str, examples: Examples, judged: list[Judged], mixture: Mixtu
     for head, span in every.heads.items():
         known[:, span] = (fair & examples.known[:, examples.outputs.heads[head]].any(axis=1))[:, None]
 
-    thresholds = np.full(len(outputs), 0.5, np.float32)
-    if base:
-        theirs = np.append(np.zeros(base.outputs.heads["topics"].start), base.manifest.topic_thresholds)
-        thresholds[:] = outputs.moved(theirs, base.outputs)
-    if mixture.owns("topics"):
-        columns = np.flatnonzero(outputs.columns_in(examples.outputs) >= 0)
-        columns = columns[columns >= outputs.heads["topics"].start]
-        rows, its_truth = known[:, every.heads["topics"].start], outputs.moved(truth, every)
-        thresholds[columns] = topic_thresholds(own_chances[rows][:, columns], its_truth[rows][:, columns])
-    thresholds = thresholds[outputs.heads["topics"]]
+    thresholds = _topic_thresholds(examples, mixture, own_chances, base)
     said = metrics.decisions(outputs, own_chances, thresholds)
 
     confidence, right, rows = metrics.routes(every, chances, truth, known, organisation.route_questions)
@@ -122,7 +114,19 @@ def _manifest(org: str, examples: Examples, judged: list[Judged], mixture: Mixtu
     )
 
 
-def _baseline(examples: Examples, complaint: Any) -> Baseline:
+def _topic_thresholds(examples: Examples, mixture: Mixture, chances: Floats, base: Bundle | None) -> Floats:
+    """The base's, but for the topics that the organisation has labelled, which come first."""
+    theirs = dict(zip(base.topics, base.manifest.topic_thresholds, strict=True)) if base else {}
+    thresholds = np.array([theirs.get(name, USUAL_TOPIC_THRESHOLD) for name in mixture.outputs.topics], np.float32)
+    if mixture.owns("topics"):
+        span, count = examples.outputs.heads["topics"], len(examples.outputs.topics)
+        rows = mixture.validated & examples.known[:, span.start]
+        scores = chances[rows, mixture.outputs.heads["topics"]][:, :count]
+        thresholds[:count] = topic_thresholds(scores, examples.targets[rows, span] > 0)
+    return thresholds
+
+
+def _baseline(examples: Examples, complaint: Floats) -> Baseline:
     held_out, rest = (examples.signatures.take(np.flatnonzero((examples.folds == 0) == it)) for it in (True, False))
     counts = np.histogram(complaint, SCORE_BINS, (0, 1))[0] + 0.5
     unknown = opened(vocabulary_part(rest)).recognise(held_out).unknown_word_share
