@@ -8,13 +8,12 @@ from functools import partial
 from msgspec import Struct
 
 from earful import web
-from earful.errors import Unusable
 from earful.events import DEFAULT_ORG, Article, Comment
 from earful.models.bundle import Bundle
 from earful.models.defaults import default_bundle
 from earful.recommending.knowledge import KnowledgeBase
 from earful.recommending.limits import DEFAULT_TOP, Top
-from earful.recommending.ranker import Ranker
+from earful.recommending.ranker import Ranker, has_ranker
 from earful.registry.active import ActiveModels
 from earful.settings import load
 from earful.streaming.reader import Reader
@@ -53,11 +52,10 @@ def main() -> None:
 
 def _warmed(bundle: Bundle) -> Ranker:
     """A ranker that has answered once, so that its kernels are loaded before a case waits for them."""
-    try:
-        ranker = Ranker(bundle)
-    except Unusable as error:
-        log.warning("Using the global ranker: %s", error)
-        ranker = Ranker(default_bundle())
+    if not has_ranker(bundle):
+        log.warning("The bundle %s has no ranker that this Earful can use, so the global one serves", bundle.name)
+        bundle = default_bundle()
+    ranker = Ranker(bundle)
     sample = KnowledgeBase([Article(DEFAULT_ORG, "sample", "Lost bags")])
     ranker.rank(ranker.cases([Comment("My bag was lost.")])[0], sample.edition)
     return ranker

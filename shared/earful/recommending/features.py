@@ -15,6 +15,7 @@ from earful.recommending.query import query_of
 
 # Raise it whenever a term, a query or a feature changes its meaning: older rankers are then refused.
 FEATURES_VERSION: Final = 4
+
 # A short article is about what its title and opening say. In a long page the answer may be any one sentence, so as a
 # knowledge base's articles grow from SHORT_TERMS to LONG_TERMS the first group fades and the second counts again.
 SUMMARIES: Final = ("near_title", "title_covered", "title_near", "subject_meaning", "opening_meaning")

@@ -1,9 +1,10 @@
 """How well a query matches each of some articles: in words, in phrases, in entities and in meaning."""
 
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earful.arrays import Floats, Ints
 from earful.compiled import kernel
@@ -27,7 +28,7 @@ SUMS: Final = (
     "quotation",
     "near_title",
 )
-# Every one rises with the match. `_match` fills them in this order.
+# Every one rises with the match.
 MATCHES: Final = (
     *SUMS,
     "title_covered",
@@ -53,7 +54,7 @@ SATURATION: Final = 1.2
 LENGTH_SHARE: Final = 0.75
 PROXIMITY_SATURATION: Final = 0.4
 
-_COLUMNS: Final = len(MATCHES)
+_ROW: Final = np.dtype([(name, np.float32) for name in MATCHES])
 
 
 class _Hits(NamedTuple):
@@ -66,15 +67,17 @@ class _Hits(NamedTuple):
 def matches(query: Query, entries: Sequence[Entry], frequencies: Frequencies, glossary: Glossary) -> Floats:
     """Shape (entries, MATCHES)."""
     fields = np.frombuffer(b"".join([entry.fields for entry in entries]), np.uint32)
-    return _match(query, fields, len(entries), frequencies, glossary)
+    found = np.zeros((len(entries), len(MATCHES)), np.float32)
+    _match(query, fields, frequencies, glossary, found.view(_ROW).ravel())
+    return found
 
 
 @kernel
-def _match(query: Query, fields: Terms, count: int, frequencies: Frequencies, glossary: Glossary) -> Floats:
-    found, end = np.zeros((count, _COLUMNS), np.float32), 0
+def _match(query: Query, fields: Terms, frequencies: Frequencies, glossary: Glossary, found: NDArray[Any]) -> None:
     room = _Hits(np.empty(len(fields), np.int32), np.empty(len(fields), np.int32))
     mean_length = frequencies.total_terms / frequencies.articles + 1
-    for row in range(count):
+    end = 0
+    for row in range(len(found)):
         start = end + FIELDS
         ends = start + np.cumsum(fields[end:start].astype(np.int64))
         title, folder, name = fields[start : ends[0]], fields[ends[0] : ends[1]], fields[ends[1] : ends[2]]
@@ -83,9 +86,9 @@ def _match(query: Query, fields: Terms, count: int, frequencies: Frequencies, gl
         out = found[row]
 
         _scan(query, folder, 1, uses, related, room)
-        out[20] = (query.weights * (uses > 0)).sum()
+        out.folder = (query.weights * (uses > 0)).sum()
         before = uses.copy()
-        out[9] = _phrases(query, _scan(query, title, TITLE_REPEATS, uses, related, room))[0]
+        out.title_phrases = _phrases(query, _scan(query, title, TITLE_REPEATS, uses, related, room))[0]
         in_title = uses > before
         _scan(query, name, 1, uses, related, room)
         context = np.minimum(uses, np.float32(1))
@@ -94,29 +97,30 @@ def _match(query: Query, fields: Terms, count: int, frequencies: Frequencies, gl
         damping = SATURATION * (1 - LENGTH_SHARE + LENGTH_SHARE * (end - start) / mean_length)
         for term in range(len(uses)):
             weight, saturated = query.weights[term], uses[term] / (uses[term] + damping)
-            out[0] += weight * saturated
+            out.words += weight * saturated
             related[term] = (uses[term] + related[term]) / (uses[term] + related[term] + damping)
-            out[1] += weight * related[term]
-            out[2] += weight * (uses[term] > 0)
-            out[3] += weight * (uses[term] > 0) * (query.terms[term] & ENTITY)
-            out[4] += weight * in_title[term]
-            out[18] += query.sentence_weights[0, term] * saturated
-            out[19] += query.sentence_weights[0, term] * in_title[term]
-        out[5] = _best_heading(query, headings, context)
-        out[6] = _best_window(query.weights, hits, SENTENCE_TERMS, context)[0]
-        out[7], middle = _best_window(query.weights, hits, PASSAGE_TERMS, context)
-        out[8], out[10] = _phrases(query, hits)
-        out[11], out[12], out[13], out[14] = _match_title(query, title, frequencies, glossary)
+            out.words_or_relatives += weight * related[term]
+            out.coverage += weight * (uses[term] > 0)
+            out.entities += weight * (uses[term] > 0) * (query.terms[term] & ENTITY)
+            out.title += weight * in_title[term]
+            out.subject_words += query.sentence_weights[0, term] * saturated
+            out.subject_in_title += query.sentence_weights[0, term] * in_title[term]
+        out.heading = _best_heading(query, headings, context)
+        out.sentence = _best_window(query.weights, hits, SENTENCE_TERMS, context)[0]
+        out.passage, middle = _best_window(query.weights, hits, PASSAGE_TERMS, context)
+        out.phrases, out.quotation = _phrases(query, hits)
+        out.near_title, out.title_covered, out.title_near, out.no_other_entity = _match_title(
+            query, title, frequencies, glossary
+        )
         first = max(0, min(middle - PASSAGE_TERMS // 2, len(body) - PASSAGE_TERMS))
-        out[15] = cosine(query.meanings, 1, _meaning(title, body[:0], frequencies, glossary), 0)
+        out.subject_meaning = cosine(query.meanings, 1, _meaning(title, body[:0], frequencies, glossary), 0)
         meaning = _meaning(title, body[:PASSAGE_TERMS], frequencies, glossary)
-        out[16] = cosine(query.meanings, 0, meaning, 0)
+        out.opening_meaning = cosine(query.meanings, 0, meaning, 0)
         if first:
             meaning = _meaning(title, body[first : first + PASSAGE_TERMS], frequencies, glossary)
-        out[17] = cosine(query.meanings, 0, meaning, 0)
-        out[21], out[22] = _focus(query, related, meaning)
-        out[23] = _proximity(query.weights, hits, damping)
-    return found
+        out.passage_meaning = cosine(query.meanings, 0, meaning, 0)
+        out.focus_words, out.focus_meaning = _focus(query, related, meaning)
+        out.proximity = _proximity(query.weights, hits, damping)
 
 
 @kernel

@@ -89,12 +89,18 @@ def ranker_part(weights: Weights, precedents: Precedents, glossary: Part, *, sha
     return Part(KIND, meta, precedents.arrays._asdict(), shared, (glossary,))
 
 
+def has_ranker(bundle: Bundle) -> bool:
+    """False too if it was learnt on other features than this Earful's."""
+    part = bundle.part(KIND)
+    return part is not None and part.meta["weights"]["version"] == FEATURES_VERSION
+
+
 class Ranker:
     """A bundle's ranker, ready to serve. Any number of threads may use it."""
 
     def __init__(self, bundle: Bundle) -> None:
         part = bundle.part(KIND)
-        if part is None or part.meta["weights"]["version"] != FEATURES_VERSION:
+        if part is None or not has_ranker(bundle):
             raise Unusable(f"the bundle {bundle.name} has no ranker that this Earful can use: train it again")
         self.bundle = bundle
         self.part = part

@@ -16,7 +16,7 @@ from earful.recommending.knowledge import Edition, KnowledgeBase
 from earful.recommending.lessons import Lesson, lessons_of
 from earful.recommending.precedents import Precedent, Precedents
 from earful.recommending.query import query_of
-from earful.recommending.ranker import KIND, SIGNS, Ranker, Ranking, Weights, ranker_part
+from earful.recommending.ranker import KIND, SIGNS, Ranker, Ranking, Weights, has_ranker, ranker_part
 from earful.training.pretrained import pretrained_vectors
 from earful.training.ranker_corpus import Centre, centres, reshaped
 from earful.training.ranker_fitting import FOLDS, Exercise, cross_validated, fitted
@@ -83,7 +83,9 @@ def challenge_ranker(
     if not lessons or not tests:
         return None
     challenger = _with_learnt(bundle, lessons, lessons + tests, edition, Ranker(base))
-    theirs, ours = (rankings_of(Ranker(one), tests, edition) for one in (champion, challenger))
+    theirs, ours = (
+        rankings_of(Ranker(one if has_ranker(one) else base), tests, edition) for one in (champion, challenger)
+    )
     if _merit(tests, ours) < _merit(tests, theirs) or _surprise(tests, ours) >= _surprise(tests, theirs):
         return None
     gate = {"champion": figures_of(tests, theirs), "challenger": figures_of(tests, ours)}
@@ -93,7 +95,7 @@ def challenge_ranker(
 def keep_ranker(bundle: Bundle, champion: Bundle) -> Bundle:
     part = champion.part(KIND)
     records = {name: champion.record[name] for name in ("ranker", "ranker_gate") if name in champion.record}
-    return bundle.with_part(part).with_record(**records) if part else bundle
+    return bundle.with_part(part).with_record(**records) if part and has_ranker(champion) else bundle
 
 
 def exercises_of(lessons: list[Lesson], edition: Edition, glossary: Glossary, precedents: Precedents) -> list[Exercise]:
