@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.recommender [quality] [silence] [speed] [libraries] [scale]
 
-With no argument it runs them all. Test splits are only reported on: no setting was chosen on them.
+With no argument it runs them all. Test splits are for reporting: choose no setting on them.
 """
 
 import math

@@ -1,6 +1,12 @@
 """A small help centre, and a larger one whose customers have words of their own."""
 
+import json
+import os
 import random
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 from earful.events import Article, Comment, Feedback, Labelled
 from earful.recommending.knowledge import KnowledgeBase
@@ -43,3 +49,13 @@ def offered(ranker, articles, text, top=3, **fields):
 
 def ids(articles):
     return [article.id for article in articles]
+
+
+def run_documented(block, folder, **settings):
+    """The event that one of the manual's shell examples prints."""
+    script = re.findall(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/recommender.md").read_text(), re.S)[
+        block
+    ]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "no_proxy": "*"} | settings
+    return json.loads(subprocess.check_output(["sh", "-ec", script], cwd=folder, env=environment))

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from earful.intake.records import encode_feedback
 from earful_services.cli.main import main
-from tests.recommending.examples import HELP, MANUALS, shop_floor
+from tests.recommending.examples import HELP, MANUALS, run_documented, shop_floor
 
 
 @pytest.fixture
@@ -56,6 +56,10 @@ def test_a_folder_of_pages_is_the_first_cases_organisations_alone(written, tmp_p
     cases = written("cases.jsonl", [{"org": org, "text": "My baggage is lost"} for org in ("airline", "rival")])
     _, (ours, theirs) = earful("recommend", cases, "--articles", tmp_path / "help")
     assert (ours["articles"][0]["title"], theirs["articles"]) == ("Lost baggage", [])
+
+
+def test_the_manuals_example_works(tmp_path):
+    assert best([run_documented(0, tmp_path)]) == ["bags.md"]
 
 
 def test_a_bad_case_is_reported_and_the_rest_are_answered(written):

@@ -10,7 +10,7 @@ import pytest
 from earful.events import Article, Comment, Routed
 from earful.intake.records import encode_feedback
 from earful.tokens import Tokens
-from tests.recommending.examples import HELP, MANUALS, shop_floor
+from tests.recommending.examples import HELP, MANUALS, run_documented, shop_floor
 from tests.servers import eventually
 
 TRACE = b"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
@@ -70,7 +70,7 @@ def test_routed_comments_get_their_own_organisations_articles(kafka, topics, ser
     assert recommender.stop() == 0
 
 
-def test_a_token_is_answered_from_its_own_organisations_articles_as_they_change(kafka, topics, serve):
+def test_a_token_is_answered_from_its_own_organisations_articles_as_they_change(kafka, topics, serve, tmp_path):
     publish(kafka, topics.articles, HELP)
     url, tokens, case = serve("recommender").url, Tokens.from_settings(), {"text": "My baggage is lost"}
     airline, rival = tokens.issue("airline"), tokens.issue("rival")
@@ -78,6 +78,7 @@ def test_a_token_is_answered_from_its_own_organisations_articles_as_they_change(
     answer = post(url, airline, case | {"id": "c-1"}, top=1).json()
     assert (answer["id"], answer["org"], ids(answer)) == ("c-1", "airline", ["bags"])
     assert len(ids(post(url, tokens.token, case | {"org": "airline", "top": 4}).json())) == 4
+    assert ids(run_documented(1, tmp_path, EARFUL_RECOMMENDER=url)) == ["bags"]
     assert ids(post(url, rival, case).json()) == []
     assert post(url, rival, case | {"org": "airline"}).status_code == 403
     assert post(url, rival, case, org="airline").status_code == 403
