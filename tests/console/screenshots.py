@@ -32,7 +32,7 @@ from tests.database.examples import store
 ORG = "airline"
 STARTER = files("earful") / "starter"
 PAGES = {
-    "all": "queues", "queue": "queues?route=baggage", "review": "review", "comment": "comments/0", "try": "try",
+    "all": "queues", "queue": "queues?route=cancellations", "review": "review", "comment": "comments/0", "try": "try",
     "themes": "themes", "themes-by-origin": "themes?by=origin", "models": "models", "missing": "comments/99999",
 }  # fmt: skip
 SCREENS = {"wide": (1280, 800, "light"), "narrow": (390, 844, "light"), "dark": (1280, 800, "dark")}

@@ -49,14 +49,14 @@ async def explain_failures(request: web.Request, handler: Handler) -> web.Stream
     try:
         return await handler(request)
     except web.HTTPError as error:
-        response = _failure(request, error.status, _TITLES.get(error.status, error.reason), "")
+        response = _failure(error.status, _TITLES.get(error.status, error.reason), "")
         response.headers.update(pair for pair in error.headers.items() if pair[0] in ("Allow", "Retry-After"))
         return response
     except web.HTTPException:
         raise
     except (Unusable, Forbidden) as error:
         status, reason = 403 if isinstance(error, Forbidden) else 400, str(error)
-        return _failure(request, status, _TITLES[status], f"{reason[:1].upper()}{reason[1:].rstrip('.')}.")
+        return _failure(status, _TITLES[status], f"{reason[:1].upper()}{reason[1:].rstrip('.')}.")
     except EarfulError as error:
         # The cause can name hosts and users, which are the operator's business alone.
         log.warning("A page could not be served", extra={"error": logs.describe(error)})
@@ -64,12 +64,12 @@ async def explain_failures(request: web.Request, handler: Handler) -> web.Stream
             title, advice = "Kafka is not answering", "Your decision may not have been recorded. It is safe to repeat."
         else:
             title, advice = "The database is not answering", "Comments are still routed, and will be here afterwards."
-        response = _failure(request, 503, title, advice)
+        response = _failure(503, title, advice)
         response.headers["Retry-After"] = str(RETRY_SECONDS)
         return response
     except Exception:
         log.exception("A page failed")
-        return _failure(request, 500, _TITLES[500], "The console's log has the cause.")
+        return _failure(500, _TITLES[500], "The console's log has the cause.")
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
@@ -78,5 +78,5 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     response.headers["Cache-Control"] = "max-age=31536000, immutable" if is_asset else "no-store"
 
 
-def _failure(request: web.Request, status: int, title: str, advice: str) -> web.Response:
-    return render("failure", status, title=title, advice=advice, code=status, posted=request.method == "POST")
+def _failure(status: int, title: str, advice: str) -> web.Response:
+    return render("failure", status, title=title, advice=advice, code=status)

@@ -88,7 +88,8 @@ def _excerpt(pieces: list[Piece]) -> list[Piece]:
 def _cut(pieces: list[Piece], room: int) -> Iterable[Piece]:
     for piece in pieces:
         if len(piece.text) > room and not piece.reason:
-            yield Piece(f"{piece.text[: max(room, 0)].rstrip()}…")
+            start = piece.text[: max(room, 0)]
+            yield Piece(f"{start.rpartition(' ')[0] or start}…")
             return
         yield piece
         room -= len(piece.text)
