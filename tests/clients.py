@@ -4,9 +4,9 @@ import json
 import os
 import re
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from tests.servers import PATIENCE_SECONDS, eventually
@@ -22,7 +22,7 @@ class Kafka:
 
     def topics(self, name="^"):
         """The partitions of each topic that matches."""
-        topics = self.admin.list_topics(timeout=PATIENCE_SECONDS).topics
+        topics = eventually(self._metadata).topics
         matches = re.compile(name if name.startswith("^") else rf"{re.escape(name)}\Z").match
         return {topic: list(found.partitions) for topic, found in topics.items() if matches(topic)}
 
@@ -87,6 +87,10 @@ class Kafka:
         with closing(Consumer(self.config | {"group.id": group})) as consumer:
             partitions = [TopicPartition(topic, number) for number in self.topics(topic).get(topic, [])]
             return sum(max(0, found.offset) for found in consumer.committed(partitions, PATIENCE_SECONDS))
+
+    def _metadata(self):
+        with suppress(KafkaException):
+            return self.admin.list_topics(timeout=5)
 
     def _present(self, name):
         config = {"group.id": os.urandom(8).hex(), "enable.auto.commit": False, "enable.partition.eof": True}

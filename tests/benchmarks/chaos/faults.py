@@ -159,7 +159,7 @@ def database_stopped(trial):
 
 
 def poison(trial):
-    trial.begin()
+    trial.begin("trainer")
 
     def with_text(name, text):
         return b'{"id":"%s","org":"%s","text":%s}' % (name.encode(), ORG.encode(), text)

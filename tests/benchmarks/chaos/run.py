@@ -21,7 +21,7 @@ def results(names, folder, count):
                 try:
                     FAULTS[name](trial)
                     trial.judge()
-                except AssertionError as error:
+                except Exception as error:
                     traceback.print_exc()
                     result.problems.append(f"it did not finish: {str(error)[:200]}")
             if name in WITHOUT_DUPLICATES and result.duplicated:

@@ -142,7 +142,7 @@ class Trial(ExitStack):
         key, url = secrets.token_hex(32), self.enter_context(self.grounds.new_database())
         self.database = Database(url, MasterKeys(key))
         self.callback(self.database.close)
-        self.callback(self.kafka.delete, rf"^{self.topics.prefix}\.")
+        self.callback(self.grounds.kafka.delete, rf"^{self.topics.prefix}\.")
         self.callback(self.children.__exit__)
         self.environment = without_settings() | {
             "EARFUL_PREFIX": self.topics.prefix,
