@@ -205,10 +205,12 @@ def scale():
     for corpus in ("aws", "techqa"):
         taken = []
         for comment in comments_of(corpus) * 3:
-            started = time.perf_counter()
+            started = time.perf_counter(), time.process_time()
             answer(ranker, [comment], base.edition)
-            taken.append(1000 * (time.perf_counter() - started))
-        print("  {} cases, one at a time: p50 {:.1f} ms, p99 {:.1f} ms".format(corpus, *np.percentile(taken, [50, 99])))
+            taken.append((time.perf_counter() - started[0], time.process_time() - started[1]))
+        for clock, times in zip(("wall", "CPU"), 1000 * np.transpose(taken), strict=True):
+            p50, p99 = np.percentile(times, [50, 99])
+            print(f"  {corpus} cases, one at a time, {clock}: p50 {p50:.1f} ms, p99 {p99:.1f} ms")
     started = time.perf_counter()
     base.update({"new": Entry.of(Article("aws", "new", "A new article")), "first": None})
     print(f"  a change takes {1000 * (time.perf_counter() - started):,.0f} ms")
