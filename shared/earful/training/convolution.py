@@ -14,16 +14,21 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from earful.arrays import Floats, Ints, Longs
+from earful.arrays import Bools, Floats, Ints, Longs
 from earful.models.convolution import WIDTH
 from earful.models.vectors import DIMENSIONS, STEPS, Narrow
 from earful.models.windows import FILTERS
-from earful.training.examples import Examples
+from earful.training.lessons import Lessons
 
 Weights = dict[str, jax.Array]
 
 # A comment takes whole chunks, with at least one empty place after it. Pooling within chunks first is much faster.
 CHUNK_PIECES: Final = 4
+LEAST_BATCH_PIECES: Final = 768
+MOST_BATCH_PIECES: Final = 4096
+MOST_BATCH_COMMENTS: Final = 96
+MOST_EPOCHS: Final = 40
+FEWEST_STEPS: Final = 60
 _EMPTY: Final = -1
 _WARM_UP_SHARE: Final = 0.1
 
@@ -54,7 +59,7 @@ class Recipe:
     layers: type[Filters] = Filters
     epochs: int = 8
     least_steps: int = 600
-    learning_rate: float = 2e-3
+    learning_rate: float = 1.5e-3
     weight_decay: float = 0.4
     word_dropout: float = 0.15
     pool_dropout: float = 0.2
@@ -63,55 +68,52 @@ class Recipe:
 
 
 class Trainer:
-    """Fits networks to any rows of one set of examples."""
+    """Fits networks to any rows of one set of lessons."""
 
-    def __init__(self, examples: Examples, rows: Narrow, texts: list[Ints], recipe: Recipe) -> None:
-        self._examples, self._recipe = examples, recipe
+    def __init__(self, lessons: Lessons, rows: Narrow, recipe: Recipe) -> None:
+        self._lessons, self._recipe, texts = lessons, recipe, lessons.texts
         self._vectors = jnp.asarray(np.vstack([rows, np.zeros_like(rows[:1])]))
-        self._places = int(np.clip(256 * round(np.mean([len(text) for text in texts]) / 8), 768, 4096))
-        self._comments = 96
-        self._texts = [_ends(text, self._places - 1) for text in texts]
+        usual = np.mean([min(len(text), 256) for text in texts[: len(texts) - lessons.borrowed]])
+        # Room for about 32 comments, in steps that keep the compiled shapes few.
+        self.places = int(np.clip(256 * round(usual / 8), LEAST_BATCH_PIECES, MOST_BATCH_PIECES))
+        self._texts = [_ends(text, self.places - 1) for text in texts]
         self._sizes = [(len(text) // CHUNK_PIECES + 1) * CHUNK_PIECES for text in self._texts]
 
     def steps(self, rows: Longs, most_places: float) -> int:
         """How long to train on these rows. Past `most_places` the epochs shrink, down to two."""
-        epoch = sum(self._sizes[row] for row in rows.tolist()) / self._places
-        wanted = max(self._recipe.epochs * epoch, min(self._recipe.least_steps, 40 * epoch), 100)
-        return round(max(min(wanted, most_places / self._places), 2 * epoch))
-
-    @property
-    def places(self) -> int:
-        return self._places
+        epoch = sum(self._sizes[row] for row in rows.tolist()) / self.places
+        least = min(self._recipe.least_steps * LEAST_BATCH_PIECES / self.places, MOST_EPOCHS * epoch)
+        wanted = max(self._recipe.epochs * epoch, least, FEWEST_STEPS)
+        return round(max(min(wanted, most_places / self.places), 2 * epoch))
 
     def fit(self, rows: Longs, steps: int, stepped: Callable[[], None]) -> dict[str, Floats]:
-        examples, recipe, random = self._examples, self._recipe, np.random.default_rng(0)
-        heads, known = examples.outputs.heads, examples.known[rows].sum(axis=0)
-        positives = (examples.targets * examples.known)[rows].sum(axis=0) + 1
-        prior = np.log(positives / (known + 2 - positives)).astype(np.float32)
+        lessons, recipe, random = self._lessons, self._recipe, np.random.default_rng(0)
+        positives = (lessons.targets[rows] * lessons.weights[rows]).sum(axis=0) + 1
+        prior = np.log(positives / (lessons.weights[rows].sum(axis=0) + 2 - positives)).astype(np.float32)
         boosts = np.zeros_like(prior)
-        boosts[heads["topics"]] = np.maximum(-recipe.balance * prior[heads["topics"]], 0)
+        boosts[lessons.topics] = np.maximum(-recipe.balance * prior[lessons.topics], 0)
         start = recipe.layers.initial(random)
         start |= {"layer": normal(random, 2 * len(start["offsets"]), len(prior)) / 10, "bias": prior}
         weights = jax.tree.map(jnp.asarray, start)
         state, batches = _optimiser(recipe).init(weights), self._shuffled(rows, random)
-        departments = heads["department"].start, heads["department"].stop
+        departments = lessons.departments.start, lessons.departments.stop
         for step, (batch, its_rows) in zip(range(steps), batches, strict=False):
-            dropped = random.random(self._places, np.float32) < recipe.word_dropout
-            kept = random.random((self._comments, len(start["layer"])), np.float32) >= recipe.pool_dropout
-            padded = np.resize(its_rows, self._comments)
-            heeded = examples.known[padded] & (np.arange(self._comments) < len(its_rows))[:, None]
+            dropped = random.random(self.places, np.float32) < recipe.word_dropout
+            kept = random.random((MOST_BATCH_COMMENTS, len(start["layer"])), np.float32) >= recipe.pool_dropout
+            padded = np.resize(its_rows, MOST_BATCH_COMMENTS)
+            heeded = lessons.weights[padded] * (np.arange(MOST_BATCH_COMMENTS) < len(its_rows))[:, None]
             rate = (
                 recipe.learning_rate * min((step + 1) / _WARM_UP_SHARE, (steps - step) / (1 - _WARM_UP_SHARE)) / steps
             )
-            lesson = _Lesson(examples.targets[padded], heeded, boosts, kept)
+            labels = _Labels(lessons.targets[padded], heeded, boosts, kept)
             batch = batch._replace(pieces=np.where(dropped, _EMPTY, batch.pieces))
-            weights, state = _step(weights, state, self._vectors, batch, lesson, rate, recipe, departments)
+            weights, state = _step(weights, state, self._vectors, batch, labels, rate, recipe, departments)
             stepped()
         return {name: np.asarray(array) for name, array in weights.items()}
 
     def logits(self, weights: dict[str, Floats], rows: Longs) -> Floats:
         pools = [
-            np.asarray(_pools(weights, self._vectors, batch, self._recipe.layers, self._comments))[: len(its_rows)]
+            np.asarray(_pools(weights, self._vectors, batch, self._recipe.layers))[: len(its_rows)]
             for batch, its_rows in self._packed(rows)
         ]
         return np.asarray(np.concatenate(pools) @ weights["layer"] + weights["bias"])
@@ -123,12 +125,12 @@ class Trainer:
     def _packed(self, rows: Longs) -> Iterator[tuple[Batch, Longs]]:
         first, listed = 0, rows.tolist()
         while first < len(rows):
-            pieces = np.full(self._places, _EMPTY, np.int32)
-            owners = np.full(self._places // CHUNK_PIECES, self._comments, np.int32)
+            pieces = np.full(self.places, _EMPTY, np.int32)
+            owners = np.full(self.places // CHUNK_PIECES, MOST_BATCH_COMMENTS, np.int32)
             count = at = 0
-            for row in listed[first : first + self._comments]:
+            for row in listed[first : first + MOST_BATCH_COMMENTS]:
                 end = at + self._sizes[row]
-                if end > self._places:
+                if end > self.places:
                     break
                 pieces[at : at + len(self._texts[row])] = self._texts[row]
                 owners[at // CHUNK_PIECES : end // CHUNK_PIECES] = count
@@ -146,19 +148,20 @@ def _ends(text: Ints, most: int) -> Ints:
     return text if len(text) <= most else np.concatenate([text[: most // 2], text[-(most // 2) :]])
 
 
-class _Lesson(NamedTuple):
+class _Labels(NamedTuple):
     targets: Floats  # (comments, outputs)
-    heeded: np.ndarray  # (comments, outputs)
+    heeded: Floats  # (comments, outputs)
     boosts: Floats  # (outputs,) the logarithm of a positive example's weight
-    kept: np.ndarray  # (comments, pools) by dropout
+    kept: Bools  # (comments, pools) by dropout
 
 
 def _optimiser(recipe: Recipe) -> optax.GradientTransformation:
     return optax.adamw(1.0, weight_decay=recipe.weight_decay)
 
 
-@partial(jax.jit, static_argnames=("layers", "comments"))
-def _pools(weights: Weights, vectors: jax.Array, batch: Batch, layers: type[Filters], comments: int) -> jax.Array:
+@partial(jax.jit, static_argnames="layers")
+def _pools(weights: Weights, vectors: jax.Array, batch: Batch, layers: type[Filters]) -> jax.Array:
+    comments = MOST_BATCH_COMMENTS
     activations = layers.activations(weights, vectors[batch.pieces] * jnp.float32(1 / STEPS), batch) * batch.present
     chunks = activations.reshape(len(batch.owners), CHUNK_PIECES, -1)
     counts = jax.ops.segment_sum(batch.present.reshape(-1, CHUNK_PIECES).sum(axis=1), batch.owners, comments, True)
@@ -169,13 +172,13 @@ def _pools(weights: Weights, vectors: jax.Array, batch: Batch, layers: type[Filt
 
 @partial(jax.jit, static_argnames=("recipe", "departments"), donate_argnames=("weights", "state"))
 def _step(
-    weights: Weights, state: optax.OptState, vectors: jax.Array, batch: Batch, lesson: _Lesson, rate: float,
+    weights: Weights, state: optax.OptState, vectors: jax.Array, batch: Batch, labels: _Labels, rate: float,
     recipe: Recipe, departments: tuple[int, int],
 ) -> tuple[Weights, optax.OptState]:  # fmt: skip
-    targets, heeded, boosts, kept = lesson
+    targets, heeded, boosts, kept = labels
 
     def loss(weights: Weights) -> jax.Array:
-        pools = _pools(weights, vectors, batch, recipe.layers, len(kept)) * kept / (1 - recipe.pool_dropout)
+        pools = _pools(weights, vectors, batch, recipe.layers) * kept / (1 - recipe.pool_dropout)
         logits, span = pools @ weights["layer"] + weights["bias"], slice(*departments)
         # Adding the boost to the logit undoes what the weighting does to the odds, so that scores stay calibrated.
         losses = optax.sigmoid_binary_cross_entropy(logits + boosts, targets) * (1 + targets * jnp.expm1(boosts))

@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from msgspec.structs import replace as changed
 
-from earful.models.outputs import FIRST_DEPARTMENT, Outputs, probabilities
+from earful.models.outputs import probabilities
 from earful.models.vectors import DIMENSIONS, vectors_of
 from earful.models.windows import FILTERS
 from earful.organisations import Organisation
 from earful.signatures.featurizer import featurize
 from earful.training.consensus import consensus, examples_of
 from earful.training.convolution import Filters, Recipe, Trainer, normal
+from earful.training.lessons import Lessons
 from earful.training.network import MOST_FIT_PLACES
 from earful.training.pretrained import pretrained_vectors, spelled_vectors
 from earful.training.thresholds import topic_thresholds
@@ -62,22 +63,19 @@ class Study:
     def chances(self, recipe=None, part=None, read=None, topic=None):
         """On the held-out fold, the test comments, and the test comments misspelt."""
         examples, vectors = self.examples, vectors_of(part or pretrained_vectors())
-        span = examples.outputs.heads["topics"]
-        topics = examples.outputs.topics if topic is None else (topic,)
-        if topic is not None:
-            outputs, span = Outputs((), topics), slice(FIRST_DEPARTMENT, None)
-            targets, known = (outputs.moved(values, examples.outputs) for values in (examples.targets, examples.known))
-            known[:, :FIRST_DEPARTMENT] = False
-            examples = replace(examples, outputs=outputs, targets=targets, known=known)
+        span = examples.outputs.heads["topics"] if topic is None else [topic]
         batches = [(read or _as_pieces)(vectors, batch) for batch in (examples.signatures, *self.tests)]
-        trainer = Trainer(examples, vectors.rows, [text for batch in batches for text in batch], recipe or Recipe())
+        labels = examples.targets[:, span], examples.known[:, span].astype(np.float32)
+        lessons = Lessons([text for batch in batches for text in batch], *labels, slice(0, 0), slice(None))
+        trainer = Trainer(lessons, vectors.rows, recipe or Recipe())
         seen, bounds = np.flatnonzero(examples.folds != 0), np.cumsum([len(batch) for batch in batches])
         weights = trainer.fit(seen, trainer.steps(seen, MOST_FIT_PLACES), lambda: None)
         groups = np.flatnonzero(examples.folds == 0), np.arange(*bounds[:2]), np.arange(*bounds[1:])
-        return [probabilities("topics", trainer.logits(weights, rows)[:, span]) for rows in groups]
+        return [probabilities("topics", trainer.logits(weights, rows)) for rows in groups]
 
     def chances_apart(self):
-        each = [self.chances(topic=topic) for topic in self.examples.outputs.topics]
+        span = self.examples.outputs.heads["topics"]
+        each = [self.chances(topic=column) for column in range(span.start, span.stop)]
         return [np.hstack(columns) for columns in zip(*each, strict=True)]
 
     def cells(self, chances, tuned=True):

@@ -17,6 +17,7 @@ from earful.signatures.featurizer import featurize
 from earful.training.consensus import consensus, examples_of
 from earful.training.convolution import Recipe, Trainer
 from earful.training.encoder import by_length, encode
+from earful.training.lessons import Lessons
 from earful.training.network import MOST_FIT_PLACES
 from earful.training.pretrained import VectorSettings, pretrained_vectors, read_encoder
 from tests.benchmarks.minilm import pieces_of
@@ -120,10 +121,10 @@ def _made_up(texts):
 def _student(examples, made_up, chances, tests):
     """The network's logits on `tests`, once it has learned from the labels and the teacher's chances."""
     vectors, count = vectors_of(pretrained_vectors()), len(examples) + len(made_up)
-    others = featurize([*map(Comment, made_up), *tests])
-    texts = [text for batch in (examples.signatures, others) for text in vectors.cut(batch).by_comment()]
-    known = np.vstack([examples.known, np.tile(examples.known.any(axis=0), (len(made_up), 1))])
-    lessons = replace(examples, targets=np.vstack([examples.targets, chances]), known=known)
-    trainer, rows = Trainer(lessons, vectors.rows, texts, Recipe()), np.arange(count)
+    own, others = Lessons.of(examples, vectors), featurize([*map(Comment, made_up), *tests])
+    texts = own.texts + vectors.cut(others).by_comment()
+    heeded = np.vstack([own.weights, np.tile(own.weights.max(axis=0), (len(made_up), 1))])
+    lessons = replace(own, texts=texts, targets=np.vstack([own.targets, chances]), weights=heeded)
+    trainer, rows = Trainer(lessons, vectors.rows, Recipe()), np.arange(count)
     weights = trainer.fit(rows, trainer.steps(rows, MOST_FIT_PLACES), lambda: None)
     return trainer.logits(weights, np.arange(count, len(texts)))
