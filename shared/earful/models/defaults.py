@@ -75,7 +75,7 @@ def _built(path: Path, org: str, organisation: bytes) -> Bundle:
     try:
         return Bundle.load(path)
     except Unusable:
-        log.info("Building the starting model for %s. This happens once.", org)
+        log.warning("Building the starting model for %s. This happens once, and may take a minute.", org)
     # The builder's stdout must not reach ours, which carries a command's results.
     builder = [sys.executable, "-P", "-m", "earful.training.starter", str(path), org]
     if subprocess.run(builder, input=organisation, stdout=subprocess.DEVNULL, check=False).returncode:

@@ -92,7 +92,7 @@ def _spoken(voices: dict[str, Voice]) -> Bools:
 
 
 def _blend(head: Head, voices: dict[str, Voice], targets: Floats, biased: bool) -> Blend:
-    """A weight for each voice and a bias for each output. Where the base has a say, it starts as the base and a nudge."""
+    """A weight for each voice and a bias for each output. It starts as the base and a nudge, where there is a base."""
     heard = voices[BASE].speaks if BASE in voices else np.zeros(targets.shape[1], np.bool_)
     learners = max(len(voices) - (BASE in voices), 1)
     terms = [
