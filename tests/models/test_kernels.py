@@ -73,8 +73,8 @@ def test_probabilities_are_sigmoids_and_a_softmax(departments, topics, spread):
 
 @quick
 @given(st.lists(st.lists(st.sampled_from(["bag ", "lost ", "lost. ", "so\n\n"]), min_size=1, max_size=300), min_size=1))
-def test_passages_cover_each_comment_exactly_once(texts):
+def test_passages_that_all_look_like_complaints_cover_each_comment_exactly_once(texts):
     signatures = featurize([Comment("".join(words)) for words in texts])
-    cut, firsts, _ = passages(signatures, np.arange(len(texts)))
+    cut, firsts, _ = passages(signatures, np.arange(len(texts)), np.full(len(signatures.written), 99, np.float32))
     assert cut.offsets[firsts].tolist() == signatures.offsets.tolist()
     assert 0 < np.diff(cut.offsets).min() <= np.diff(cut.offsets).max() <= MOST_TOKENS + PARAGRAPH_TOKENS

@@ -58,9 +58,6 @@ class Model:
         manifest = self.bundle.manifest
         recognised = self._vocabulary.recognise(signatures)
         logits, why = self._judge(recognised.signatures, recognised.traits)
-        unheard = _long_and_mixed(logits, signatures.offsets)
-        if len(unheard):
-            self._hear_passages(recognised, unheard, logits, why)
         complaint, compliment, departments, topic_scores = activate(logits, len(manifest.departments))
         confidence = route_confidence(complaint, compliment, departments, manifest.route_questions)
         return Scores(
@@ -83,28 +80,40 @@ class Model:
     def _judge(self, signatures: Signatures, traits: Ints) -> tuple[Floats, list[tuple[str, ...]]]:
         offsets, long_tokens = signatures.offsets, self.bundle.manifest.long_tokens
         if long_tokens is None or not (is_long := offsets[1:] - offsets[:-1] > long_tokens).any():
-            return self._panel.judge(signatures, traits)
+            return self._hear(self._panel, signatures, traits)
         if is_long.all():
-            return self._long_panel.judge(signatures, traits)
+            return self._hear(self._long_panel, signatures, traits)
         short, long = np.flatnonzero(~is_long), np.flatnonzero(is_long)
         logits = np.empty((len(signatures), len(self.bundle.outputs)), np.float32)
-        logits[short], why = self._panel.judge(signatures.take(short), traits)
-        logits[long], long_why = self._long_panel.judge(signatures.take(long), traits)
+        logits[short], why = self._hear(self._panel, signatures.take(short), traits)
+        logits[long], long_why = self._hear(self._long_panel, signatures.take(long), traits)
         return logits, list(map((why + long_why).__getitem__, np.argsort(np.append(short, long)).tolist()))
 
-    def _hear_passages(
-        self, recognised: vocabulary.Recognised, rows: Longs, logits: Floats, why: list[tuple[str, ...]]
-    ) -> None:
+    def _hear(self, panel: Panel, signatures: Signatures, traits: Ints) -> tuple[Floats, list[tuple[str, ...]]]:
         """Where one passage is more of a complaint than the whole, it gives the department and the reasons."""
-        cut, firsts, margins = passages(recognised.signatures, rows)
-        screened = self._panel.screen(cut)
-        likeliest = greatest_in_spans(screened - margins, firsts)
-        heard, their_reasons = self._panel.judge(cut.take(likeliest), recognised.traits)
-        heard[:, COMPLAINT] -= margins[likeliest]
-        heard[:, COMPLIMENT], topics = logits[rows, COMPLIMENT], self.bundle.outputs.heads["topics"]
-        heard[:, topics] = np.maximum(heard[:, topics], logits[rows, topics])
-        for place in np.flatnonzero(heard[:, COMPLAINT] >= logits[rows, COMPLAINT].clip(0)).tolist():
-            logits[rows[place]], why[rows[place]] = heard[place], their_reasons[place]
+        logits, readings = panel.read(signatures)
+        why = panel.reasons(signatures, traits, logits, readings)
+        rows = _long_and_mixed(logits, signatures.offsets)
+        if not len(rows):
+            return logits, why
+        cut, firsts, margins = passages(signatures, rows, panel.complaint_shares(signatures, rows, readings))
+        heard, readings = self._panel.read(cut)
+        complaints = heard[:, COMPLAINT] - margins
+        likeliest = greatest_in_spans(complaints, firsts)
+        deciding = complaints[likeliest] >= logits[rows, COMPLAINT].clip(0)
+        if deciding.any():
+            their_reasons, topics = (
+                self._panel.reasons(cut, traits, heard, readings),
+                self.bundle.outputs.heads["topics"],
+            )
+            rows, likeliest = rows[deciding], likeliest[deciding]
+            heard = heard[likeliest]
+            heard[:, COMPLAINT], heard[:, COMPLIMENT] = complaints[likeliest], logits[rows, COMPLIMENT]
+            heard[:, topics] = np.maximum(heard[:, topics], logits[rows, topics])
+            logits[rows] = heard
+            for row, passage in zip(rows.tolist(), likeliest.tolist(), strict=True):
+                why[row] = their_reasons[passage]
+        return logits, why
 
 
 @kernel

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
-from earful.arrays import Floats, Ints
+from earful.arrays import Floats, Ints, Longs
 from earful.compiled import kernel
 from earful.errors import Unusable
 from earful.models.bundle import Bundle
@@ -64,21 +64,26 @@ class Panel:
             _add_member(logits, readings[-1].logits, member.columns, member.weights)
         return logits, readings
 
-    def judge(self, signatures: Signatures, traits: Ints) -> tuple[Floats, list[tuple[str, ...]]]:
-        """The logits, and the reasons for each comment's complaint decision and department."""
-        logits, readings = self.read(signatures)
+    def reasons(
+        self, signatures: Signatures, traits: Ints, logits: Floats, readings: list[Reading]
+    ) -> list[tuple[str, ...]]:
+        """For each comment's complaint decision and department."""
         evidence = Evidence(*np.zeros((2, len(signatures.written)), np.float32))
         for reading, (_, columns, weights, explains) in zip(readings, self._members, strict=True):
             if explains:
                 reading.explain(*_decided(logits, self._departments, columns, weights), evidence)
-        return logits, reasons(signatures, traits, evidence)
+        return reasons(signatures, traits, evidence)
 
-    def screen(self, signatures: Signatures) -> Floats:
-        """A rough logit of a complaint, from one member alone."""
-        for scorer, columns, weights, _ in self._members:
+    def complaint_shares(self, signatures: Signatures, rows: Longs, readings: list[Reading]) -> Floats:
+        """What each token of these comments adds to a complaint, by the first member that has a say in it."""
+        shares = np.zeros(len(signatures.written), np.float32)
+        for reading, (_, columns, weights, _) in zip(readings, self._members, strict=True):
             if weights[COMPLAINT]:
-                return scorer.read(signatures).logits[:, columns[COMPLAINT]]
-        return np.zeros(len(signatures), np.float32)
+                towards = np.zeros((len(signatures), 2), np.float32)
+                towards[rows, 0] = 1
+                reading.explain(np.full(towards.shape, columns[COMPLAINT]), towards, Evidence(shares, shares))
+                break
+        return shares
 
 
 @kernel

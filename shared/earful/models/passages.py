@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from earful.arrays import Bytes, Floats, Ints, Longs
-from earful.compiled import kernel
+from earful.compiled import inline, kernel
 from earful.signatures.batch import BREAK, STOP, Signatures
 
 LONG_TOKENS: Final = 60
@@ -19,23 +19,25 @@ CLOSING_MARGIN: Final = 1.0
 CLOSING_TOKENS: Final = 16
 # Any other needs this much more for each doubling of the passages.
 MARGIN_A_DOUBLING: Final = 1.0
+# A passage is heard unless a rough guess at its logit falls this far short of its margin.
+ROUGH_ERROR: Final = 2.5
 
 
-def passages(signatures: Signatures, rows: Longs) -> tuple[Signatures, Ints, Floats]:
-    """The passages of these comments, as if each were a comment with the same record.
+def passages(signatures: Signatures, rows: Longs, shares: Floats) -> tuple[Signatures, Ints, Floats]:
+    """These comments' closing passages and other likely complaints, as if each were a comment with the same record.
 
-    Also the offsets between the comments' passages, and the margin by which each must be a complaint to count.
+    `shares` are the tokens' in their whole comment's complaint logit. Also gives the offsets between the comments'
+    passages, and the margin by which each must be a complaint to count.
     """
-    whole = signatures.take(rows)
-    offsets, owners = _cut(whole.corrected, whole.offsets, whole.words.kinds)
-    lengths, counts = np.diff(offsets), np.bincount(owners)
-    sizes = (whole.sizes[owners] * (lengths / np.diff(whole.offsets)[owners])).astype(np.int32)
-    distinct = np.minimum(whole.distinct[owners], lengths * 3 // 4)
-    comments = list(map(whole.comments.__getitem__, owners.tolist()))
-    cut = Signatures(comments, whole.words, whole.written, whole.corrected, offsets, sizes, distinct)
-    closing = whole.offsets[owners + 1] - offsets[1:] < CLOSING_TOKENS
-    margins = (CLOSING_MARGIN + ~closing * MARGIN_A_DOUBLING * np.log2(counts)[owners]).astype(np.float32)
-    return cut, np.append(0, np.cumsum(counts)).astype(np.int32), margins
+    tokens, offsets, firsts, margins = _cut(
+        signatures.corrected, signatures.offsets, signatures.words.kinds, signatures.distinct, rows, shares
+    )
+    lengths, owners = np.diff(offsets), np.repeat(rows, np.diff(firsts))
+    sizes = (signatures.sizes[owners] * (lengths / np.diff(signatures.offsets)[owners])).astype(np.int32)
+    distinct = np.minimum(signatures.distinct[owners], lengths * 3 // 4)
+    comments = list(map(signatures.comments.__getitem__, owners.tolist()))
+    written, corrected = signatures.written[tokens], signatures.corrected[tokens]
+    return Signatures(comments, signatures.words, written, corrected, offsets, sizes, distinct), firsts, margins
 
 
 @kernel
@@ -47,16 +49,37 @@ def greatest_in_spans(values: Floats, offsets: Ints) -> Ints:
     return places
 
 
+@inline
+def _ends(tokens: Ints, kinds: Bytes, first: int, end: int, ends: Ints) -> int:
+    """Write where the comment's passages end, after where the first starts, and give their number."""
+    ends[0], count, token = first, 0, first + PARAGRAPH_TOKENS
+    while token < end - PARAGRAPH_TOKENS:
+        kind, length = kinds[np.uint32(tokens[np.uint64(token - 1)])], token - ends[count]
+        if kind == BREAK or (kind == STOP and length >= SENTENCES_TOKENS) or length >= MOST_TOKENS:
+            ends[count + 1], count, token = token, count + 1, token + PARAGRAPH_TOKENS - 1
+        token += 1
+    ends[count + 1] = end
+    return count + 1
+
+
 @kernel
-def _cut(tokens: Ints, bounds: Ints, kinds: Bytes) -> tuple[Ints, Ints]:
-    most = len(tokens) // PARAGRAPH_TOKENS + len(bounds)
-    offsets, owners, count = np.zeros(most + 1, np.int32), np.empty(most, np.int32), 0
-    for comment in range(len(bounds) - 1):
-        end = bounds[comment + 1]
-        for token in range(bounds[comment], end):
-            kind, length = kinds[tokens[token]], token + 1 - offsets[count]
-            enough = PARAGRAPH_TOKENS if kind == BREAK else SENTENCES_TOKENS if kind == STOP else MOST_TOKENS
-            if token + 1 == end or (length >= enough and end - token > PARAGRAPH_TOKENS):
-                offsets[count + 1], owners[count] = token + 1, comment
-                count += 1
-    return offsets[: count + 1], owners[:count]
+def _cut(
+    tokens: Ints, bounds: Ints, kinds: Bytes, distinct: Ints, rows: Longs, shares: Floats
+) -> tuple[Longs, Ints, Ints, Floats]:
+    most = len(tokens) // PARAGRAPH_TOKENS + len(bounds) + 1
+    ends, offsets, margins = np.empty(most, np.int32), np.zeros(most, np.int32), np.empty(most, np.float32)
+    kept, firsts, count = np.empty(len(tokens), np.int64), np.zeros(len(rows) + 1, np.int32), 0
+    for place, row in enumerate(rows):
+        its = _ends(tokens, kinds, int(bounds[row]), int(bounds[row + 1]), ends)
+        elsewhere = CLOSING_MARGIN + MARGIN_A_DOUBLING * np.log2(its)
+        for passage in range(its):
+            start, end = ends[passage], ends[passage + 1]
+            closing = bounds[row + 1] - end < CLOSING_TOKENS
+            rough = shares[start:end].sum() * np.sqrt(distinct[row] / (end - start))
+            if closing or rough + ROUGH_ERROR >= elsewhere:
+                for token in range(start, end):
+                    kept[offsets[count] + token - start] = token
+                margins[count] = CLOSING_MARGIN if closing else elsewhere
+                offsets[count + 1], count = offsets[count] + end - start, count + 1
+        firsts[place + 1] = count
+    return kept[: offsets[count]], offsets[: count + 1], firsts, margins[:count]
