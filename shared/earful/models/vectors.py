@@ -121,8 +121,9 @@ def _cut(
     for word in range(len(hashes)):
         if codes[word] < 0:
             # A handle's name has no meaning beyond its "@".
-            end = bounds[word] + 1 if kinds[word] == HANDLE else bounds[word + 1]
-            count = _spell(index, letters, np.int64(bounds[word]), np.int64(end), spelled, filled + 1)
+            start = int(bounds[word])
+            end = start + 1 if kinds[word] == HANDLE else int(bounds[word + 1])
+            count = _spell(index, letters, start, end, spelled, filled + 1)
             codes[word], spelled[filled] = ~filled, count
             total, filled = total + (count - 1) * uses[word], filled + count + 1
     pieces, tokens, starts = np.empty(total, np.int32), np.empty(total, np.int32), np.zeros_like(offsets)

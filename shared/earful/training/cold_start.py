@@ -41,20 +41,20 @@ def cold_start(base: Bundle, org: str, organisation: Organisation) -> Bundle:
     # Each output heeds one of the base's: its namesake in full, unless it is described afresh.
     sources, heed = outputs.columns_in(base.outputs), np.ones(len(outputs), np.float32)
     bias, heed[places] = np.zeros_like(heed), 0
-    members, parts, record = [], [], base.adopted(org).record | {"method": "descriptions"}
+    members, parts, heads = [], [], base.adopted(org).record["heads"]
     if len(places):
         starter = examples_of(consensus(starter_corpus()), Organisation())
         words = _word_vectors(base, starter, departments, own_topics)
         subjects, layers = Subjects(vectors.vectors_of(words), starter), []
         if departments:
             layers.append(subjects.layer(departments, competing=True))
-            record["heads"]["department"] = {"source": "descriptions", "why": "no labels"}
+            heads["department"] = {"source": "descriptions", "why": "no labels"}
         if own_topics:
             layers.append(subjects.layer(own_topics, competing=False))
             its = places[len(departments) :]
             sources[its], heed[its], usual = _kin(subjects.likenesses(own_topics), starter, base)
             bias[its] = -heed[its] * usual - LOGITS_A_LIKENESS * TOPIC_LIKENESS
-            record["heads"]["topics"] = {"source": "descriptions", "why": "no labels"}
+            heads["topics"] = {"source": "descriptions", "why": "no labels"}
         weights, offsets = (LOGITS_A_LIKENESS * np.concatenate(arrays) for arrays in zip(*layers, strict=True))
         parts.append(pooling_part(weights, offsets, words))
         columns, says = np.zeros_like(sources), np.zeros_like(heed)
@@ -80,7 +80,7 @@ def cold_start(base: Bundle, org: str, organisation: Organisation) -> Bundle:
         review_threshold=max(2 * organisation.target_precision - 1, 0.0),
         route_questions=organisation.route_questions,
         long_tokens=None,
-        record=record,
+        record={"method": "descriptions", "heads": heads},
     )
     return Bundle.of(manifest, [*base.parts, *parts])
 

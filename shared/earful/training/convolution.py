@@ -44,7 +44,7 @@ class Filters:
 
     @staticmethod
     def initial(random: np.random.Generator) -> dict[str, Floats]:
-        return {"filters": normal(random, WIDTH * DIMENSIONS, FILTERS) / 2, "offsets": np.zeros(FILTERS, np.float32)}
+        return {"filters": normal(random, WIDTH * DIMENSIONS, FILTERS, 0.5), "offsets": np.zeros(FILTERS, np.float32)}
 
     @staticmethod
     def activations(weights: Weights, vectors: jax.Array, batch: Batch) -> jax.Array:
@@ -93,7 +93,7 @@ class Trainer:
         boosts = np.zeros_like(prior)
         boosts[lessons.topics] = np.maximum(-recipe.balance * prior[lessons.topics], 0)
         start = recipe.layers.initial(random)
-        start |= {"layer": normal(random, 2 * len(start["offsets"]), len(prior)) / 10, "bias": prior}
+        start |= {"layer": normal(random, 2 * len(start["offsets"]), len(prior), 0.1), "bias": prior}
         weights = jax.tree.map(jnp.asarray, start)
         state, batches = _optimiser(recipe).init(weights), self._shuffled(rows, random)
         departments = lessons.departments.start, lessons.departments.stop
@@ -139,8 +139,8 @@ class Trainer:
             first += count
 
 
-def normal(random: np.random.Generator, inputs: int, outputs: int) -> Floats:
-    return random.standard_normal((inputs, outputs), np.float32) / np.float32(np.sqrt(inputs))
+def normal(random: np.random.Generator, inputs: int, outputs: int, gain: float) -> Floats:
+    return random.standard_normal((inputs, outputs), np.float32) * np.float32(gain / np.sqrt(inputs))
 
 
 def _ends(text: Ints, most: int) -> Ints:

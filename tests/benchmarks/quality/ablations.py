@@ -30,8 +30,8 @@ class Recurrent(Filters):
 
     @staticmethod
     def initial(random):
-        inner = normal(random, FILTERS, 3 * FILTERS) / 2
-        return {"outer": normal(random, DIMENSIONS, 3 * FILTERS) / 2, "inner": inner, "offsets": np.zeros(FILTERS)}
+        inner = normal(random, FILTERS, 3 * FILTERS, 0.5)
+        return {"outer": normal(random, DIMENSIONS, 3 * FILTERS, 0.5), "inner": inner, "offsets": np.zeros(FILTERS)}
 
     @staticmethod
     def activations(weights, vectors, batch):
