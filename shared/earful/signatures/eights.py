@@ -41,10 +41,21 @@ def count_ones(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), lambda c, b, s, a: b.ctpop(a[0])
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda c, b, s, a: b.cttz(a[0], c.get_constant(types.boolean, False))
+
+
 @inline
-def leading_letters(eight: np.uint64) -> int:
-    """How many of the bytes, from the first, are ASCII letters."""
+def non_letters(eight: np.uint64) -> np.uint64:
+    """The top bit of each byte that is not an ASCII letter."""
     lower = (eight | CASE_BITS) & ~_TOPS
     from_a, past_z = lower + _ONES * np.uint64(0x80 - 0x61), lower + _ONES * np.uint64(0x80 - 0x7B)
-    others = (~from_a | past_z | eight) & _TOPS
-    return int(count_ones(~others & (others - np.uint64(1))) >> 3)
+    return (~from_a | past_z | eight) & _TOPS
+
+
+@inline
+def until(low: np.uint64, high: np.uint64) -> int:
+    """How many of sixteen bytes come before the first that has a bit set."""
+    first, second = trailing_zeros(low), trailing_zeros(high)
+    return int(first + (second & -(first >> 6)) >> 3)

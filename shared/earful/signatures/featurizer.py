@@ -8,12 +8,13 @@ from earful.arrays import Bools, Bytes, Hashes, Ints
 from earful.compiled import inline, lean_kernel
 from earful.events import Comment
 from earful.signatures.batch import BREAK, HANDLE, KNOWN, NUMBER, PLACEHOLDER, STOP, UNKNOWN, Signatures, Words
+from earful.signatures.chunks import CAPITALISED, CAPITALS, PLAIN
 from earful.signatures.eights import SLACK_BYTES
 from earful.signatures.hashing import hash_all, spell_out
 from earful.signatures.lexicon import lexicon
-from earful.signatures.numbering import Table, next_start, number_word
+from earful.signatures.numbering import IDENTIFIER, Table, next_start, number_word
 from earful.signatures.spelling import MAX_KEYS, Dictionary, is_known, likeliest
-from earful.signatures.tokeniser import CAPITALISED, CAPITALS, IDENTIFIER, MAX_WORD_BYTES, PLAIN, tokenise
+from earful.signatures.tokeniser import tokenise
 
 IDENTIFIER_DIGITS: Final = 5
 _UNDECIDED: Final = -1
@@ -43,16 +44,8 @@ def featurize(comments: list[Comment]) -> Signatures:
     """A comment's signature depends on that comment alone, whatever else is in the batch."""
     text, bounds = spell_out([f"{c.subject}\n\n{c.text}" if c.subject else c.text for c in comments], SLACK_BYTES)
     classes, folds, dictionary = lexicon()
-    written, shapes = np.empty(len(text), np.int32), np.empty(len(text), np.uint8)
-    offsets, distinct = np.empty_like(bounds), np.empty(len(comments), np.int32)
-    room = 256 + len(text) // 12
-    while True:
-        # Half of the table is for corrections, which are at most twice as long as what they correct.
-        table = Table.empty(room, 3 * len(text) + 2 * MAX_WORD_BYTES)
-        if tokenise(text, bounds, classes, folds, table, written, shapes, offsets):
-            break
-        room *= 4
-    written = written[: offsets[-1]]
+    table, written, shapes, offsets = tokenise(text, bounds, classes, folds)
+    room, distinct = len(table.kinds), np.empty(len(comments), np.int32)
     corrected = written.copy()
     hashes = np.empty(room, np.uint64)
     _correct(
@@ -125,11 +118,13 @@ def _correct(
     for comment in range(len(distinct)):
         first, end = offsets[comment], offsets[comment + 1]
         known = unknown = doubtful = different = 0
-        for token in range(first, end):
-            kind = kinds[np.uint64(tokens[np.uint64(token)])]
-            doubts[np.uint64(doubtful)] = token
-            known, unknown = known + (kind == KNOWN), unknown + (kind == UNKNOWN)
-            doubtful += (kind == UNKNOWN) | (kind == NUMBER)
+        for at in range(np.uint64(first), np.uint64(end)):
+            kind = kinds[np.uint32(tokens[at])]
+            doubts[np.uint64(doubtful)] = at
+            known += kind == KNOWN
+            doubtful += np.uint8(kind - UNKNOWN) <= NUMBER - UNKNOWN
+        for doubt in range(doubtful):
+            unknown += kinds[np.uint64(tokens[np.uint64(doubts[doubt])])] == UNKNOWN
         # Another language's words are not misspelt English.
         english = unknown <= known + 2
         for doubt in range(doubtful):
@@ -145,8 +140,8 @@ def _correct(
                     corrections[word], certain[word] = _correction(table, word, dictionary, keys, costs)
                 if shape == PLAIN or certain[word]:
                     tokens[token] = corrections[word]
-        for token in range(first, end):
-            seen = np.uint64(tokens[np.uint64(token)])
+        for at in range(np.uint64(first), np.uint64(end)):
+            seen = np.uint32(tokens[at])
             different += (kinds[seen] <= PLACEHOLDER) & (last_seen[seen] != comment)
             last_seen[seen] = comment
         distinct[comment] = different

@@ -1,4 +1,4 @@
-"""The hash that names a word everywhere, and the open-addressed tables that are keyed by it."""
+"""The hash that names a word everywhere."""
 
 from collections.abc import Sequence
 
@@ -29,16 +29,6 @@ def hash_span(letters: Bytes, start: int, end: int) -> np.uint64:
     for at in range(start, end):
         partial = extend(partial, letters[np.uint64(at)])
     return finish(partial)
-
-
-@inline
-def find_slot(table: Hashes, key: np.uint64) -> np.uint64:
-    """Where `key` is in a table whose size is a power of two, or else the empty slot where it would go."""
-    mask = np.uint64(len(table) - 1)
-    slot = key & mask
-    while table[slot] != key and table[slot] != 0:
-        slot = (slot + np.uint64(1)) & mask
-    return slot
 
 
 @kernel

@@ -20,21 +20,19 @@ from earful.files import write_whole
 from earful.settings import cache_folder
 from earful.signatures.batch import SIGNATURE_VERSION
 from earful.signatures.characters import character_tables
-from earful.signatures.hashing import find_slot, spell_out, word_hashes
+from earful.signatures.hashing import spell_out, word_hashes
+from earful.signatures.sieves import sieve_of
 from earful.signatures.spelling import (
     ENTRY_BITS,
-    MAX_KEYS,
     MAX_LETTERS,
     Dictionary,
     alphabet_of,
     fill_keys,
     fingerprint,
-    sieve_bits,
 )
 
 ENTRIES = 30_000
 BUCKETS = 1 << 17
-SIEVE_WORDS = 1 << 16
 # Customers use their trade's words far more than books and films do.
 TRADE_WORD_SHARE = 1e-6
 # The word lists count most contractions as two words.
@@ -84,43 +82,35 @@ def _installed(package: str, name: str) -> Path:
 
 
 def _dictionary(shares: dict[str, float]) -> Dictionary:
-    known = np.zeros(1 << (2 * len(shares)).bit_length(), np.uint64)
-    _fill_table(known, word_hashes(list(shares)))
     # "companys" is far more often a plural than a possessive.
     plain = re.compile(rf"[a-z']{{3,{MAX_LETTERS}}}(?<!'s)")
     offered = [word for word in shares if plain.fullmatch(word) or word in _CONTRACTIONS]
     entries = sorted(offered, key=lambda word: (-shares[word], word))[:ENTRIES]
     letters, offsets = spell_out(entries)
-    alphabets, sieve = np.empty(len(entries), np.uint64), np.zeros(SIEVE_WORDS, np.uint64)
-    pairs = np.unique(_postings(letters, offsets, alphabets, sieve))
+    alphabets, keys, pairs = _postings(letters, offsets)
+    pairs = np.unique(pairs)
     return Dictionary(
-        known,
+        sieve_of(word_hashes(list(shares))),
         letters,
         offsets,
         np.array([math.log(shares[word]) for word in entries], np.float32),
         alphabets,
-        sieve,
+        sieve_of(keys),
         np.searchsorted(pairs >> np.uint64(32), np.arange(BUCKETS + 1, dtype=np.uint64)).astype(np.int32),
         pairs.astype(np.int32),
     )
 
 
 @kernel
-def _fill_table(table: Hashes, keys: Hashes) -> None:
-    for key in keys:
-        table[find_slot(table, key)] = key
-
-
-@kernel
-def _postings(letters: Bytes, offsets: Ints, alphabets: Hashes, sieve: Hashes) -> Hashes:
-    """For every key of every entry: its bucket in the high half, and its posting in the low. Fills the last two."""
-    pairs, keys, count = np.empty(len(letters) + 2 * len(offsets), np.uint64), np.empty(MAX_KEYS, np.uint64), 0
-    for entry in range(len(offsets) - 1):
+def _postings(letters: Bytes, offsets: Ints) -> tuple[Hashes, Hashes, Hashes]:
+    """Each entry's alphabet; all their keys; and for each key, its bucket in the high half and its posting in the low."""
+    alphabets, keys = np.empty(len(offsets) - 1, np.uint64), np.empty(len(letters) + 2 * len(offsets), np.uint64)
+    pairs, count = np.empty_like(keys), 0
+    for entry in range(len(alphabets)):
         start, end = int(offsets[entry]), int(offsets[entry + 1])
         alphabets[entry] = alphabet_of(letters, start, end)
-        for index in range(fill_keys(letters, start, end, keys)):
-            sieve[keys[index] & np.uint64(SIEVE_WORDS - 1)] |= sieve_bits(keys[index])
-            bucket = np.int64(keys[index] & np.uint64(BUCKETS - 1))
-            pairs[count] = bucket << 32 | fingerprint(keys[index]) << ENTRY_BITS | entry
+        for _ in range(fill_keys(letters, start, end, keys[count:])):
+            bucket = np.int64(keys[count] & np.uint64(BUCKETS - 1))
+            pairs[count] = bucket << 32 | fingerprint(keys[count]) << ENTRY_BITS | entry
             count += 1
-    return pairs[:count]
+    return alphabets, keys[:count], pairs[:count]

@@ -1,14 +1,25 @@
 """Numbers the distinct words of a batch in the order that they are met."""
 
 import secrets
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
 from earful.arrays import Bytes, Hashes, Ints
-from earful.compiled import inline
+from earful.compiled import inline, lean_kernel
+from earful.signatures.batch import BREAK, PLACEHOLDER, STOP, SYMBOL
 from earful.signatures.eights import FIRST_BYTES, SLACK_BYTES, load_eight
 from earful.signatures.hashing import hash_span
+
+# Every batch starts with these words, and then the marks.
+URL: Final = 0
+EMAIL: Final = 1
+IDENTIFIER: Final = 2
+PARAGRAPH: Final = 3
+MARKS: Final = b".!?,"
+_RESERVED = np.frombuffer(b"<url><email><number>\n" + MARKS, np.uint8)
+_RESERVED_OFFSETS = np.array([0, 5, 12, 20, 21, 22, 23, 24, 25])
+_RESERVED_KINDS = np.array([PLACEHOLDER, PLACEHOLDER, PLACEHOLDER, BREAK, STOP, STOP, STOP, SYMBOL])
 
 # Nobody can write words that crowd one slot without knowing these.
 _SCATTER = np.array([secrets.randbits(64) | 1 for _ in range(2)], np.uint64)
@@ -28,7 +39,7 @@ class Table(NamedTuple):
     @classmethod
     def empty(cls, words: int, letters: int) -> "Table":
         return cls(
-            np.full(1 << (2 * words).bit_length(), -1, np.int32),
+            np.full(1 << words.bit_length(), -1, np.int32),
             _SCATTER,
             np.empty((words, 2), np.uint64),
             np.empty(letters + SLACK_BYTES, np.uint8),
@@ -42,6 +53,12 @@ class Table(NamedTuple):
 def next_start(table: Table) -> int:
     """Where in `letters` the next word is to be spelled out."""
     return int(table.offsets[np.uint64(table.count[0])])
+
+
+@inline
+def is_crowded(table: Table) -> bool:
+    """Half of the table is kept for corrections."""
+    return bool(2 * table.count[0] + 4 > len(table.kinds))
 
 
 @inline
@@ -69,3 +86,11 @@ def number_word(table: Table, start: int, end: int, kind: int) -> int:
     table.heads[word, 0], table.heads[word, 1] = low, high
     table.count[0] += 1
     return int(np.int64(word))
+
+
+@lean_kernel
+def reserve_words(table: Table) -> None:
+    for at in range(len(_RESERVED)):
+        table.letters[at] = _RESERVED[at]
+    for word in range(len(_RESERVED_KINDS)):
+        number_word(table, _RESERVED_OFFSETS[word], _RESERVED_OFFSETS[word + 1], _RESERVED_KINDS[word])

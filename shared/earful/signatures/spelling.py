@@ -11,7 +11,8 @@ import numpy as np
 from earful.arrays import Bytes, Floats, Hashes, Ints
 from earful.compiled import inline, lean_kernel
 from earful.signatures.eights import count_ones
-from earful.signatures.hashing import BASE, extend, find_slot, finish, hash_span
+from earful.signatures.hashing import BASE, extend, finish, hash_span
+from earful.signatures.sieves import may_hold
 
 MIN_LETTERS: Final = 4
 MAX_LETTERS: Final = 20
@@ -38,33 +39,24 @@ _PREFIXES = np.array([list(prefix.ljust(5, b"\0")) for prefix in (b"re", b"un", 
 
 
 class Dictionary(NamedTuple):
-    known: Hashes  # a table of every English word
+    known: Hashes  # a sieve of every English word, which takes about one other in 2,000 for one
     letters: Bytes  # the entries: words common enough to be offered as corrections
     offsets: Ints
     commonness: Floats
     alphabets: Hashes  # which letters each entry has, a bit for each
-    sieve: Hashes  # a Bloom filter of the keys, which turns most away before they miss the cache
+    sieve: Hashes  # of the keys; it turns most away before they miss the cache
     buckets: Ints  # the postings of key `k` lie in bucket `k % (len(buckets) - 1)`
     postings: Ints  # the key's top bits, then ENTRY_BITS bits of entry
 
 
 @inline
 def is_known(dictionary: Dictionary, key: np.uint64) -> bool:
-    return bool(dictionary.known[find_slot(dictionary.known, key)] == key)
+    return may_hold(dictionary.known, key)
 
 
 @inline
 def fingerprint(key: np.uint64) -> int:
     return int(np.int64(key >> np.uint64(33 + ENTRY_BITS)))
-
-
-@inline
-def sieve_bits(key: np.uint64) -> np.uint64:
-    """What a key sets in word `key % len(sieve)` of the sieve."""
-    one, six = np.uint64(1), np.uint64(63)
-    return (
-        one << (key >> np.uint64(20) & six) | one << (key >> np.uint64(26) & six) | one << (key >> np.uint64(32) & six)
-    )
 
 
 @inline
@@ -158,10 +150,10 @@ def likeliest(
     length = end - start
     if not MIN_LETTERS <= length <= MAX_LETTERS:
         return -1, False
-    passed, sieve = 0, dictionary.sieve
+    passed = 0
     for index in range(fill_keys(letters, start, end, keys)):
         key = keys[np.uint64(passed)] = keys[np.uint64(index)]
-        passed += ~sieve[key & np.uint64(len(sieve) - 1)] & sieve_bits(key) == 0
+        passed += may_hold(dictionary.sieve, key)
     if passed == 0:
         return -1, False
     for at in range(start, end):

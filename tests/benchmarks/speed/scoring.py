@@ -19,7 +19,7 @@ from tests.benchmarks.speed.workloads import accuracy
 # As many as one record of signatures holds.
 BATCH = {"short": 2000, "letters": 200}
 BATCHES = 60
-SLOW_PEER_EVERY = 6
+SLOW_PEER_EVERY = 10
 
 
 def earful(bench):
