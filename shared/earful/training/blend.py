@@ -23,6 +23,7 @@ NUDGE: Final = 0.3
 # Cross-validation widens what chance can do, so the bar for skill rises as soon as there are labels enough to clear it.
 SKILL_STANDARD_ERRORS: Final = (2.5, 6.0)
 SKILL_COMMENTS: Final = (10, 200)
+LEAST_COMMENTS_GAINED: Final = 2
 MAX_COMMENTS: Final = 20_000
 
 BASE: Final = "base"
@@ -41,6 +42,10 @@ class Blend:
     weights: dict[str, Floats]  # for each voice that was kept, (the head's outputs,)
     bias: Floats
     loss: float  # in nats, with the cost of moving away from the start
+
+    def logits(self, voices: dict[str, Voice]) -> Floats:
+        """Without the bias."""
+        return np.asarray(np.sum([weights * voices[name].logits for name, weights in self.weights.items()], axis=0))
 
 
 def inherited(base: Bundle, outputs: Outputs) -> tuple[list[Member], Floats]:
@@ -74,7 +79,7 @@ def best_blend(head: Head, voices: dict[str, Voice], targets: Floats, kept: set[
 
 def has_skill(head: Head, blend: Blend, voices: dict[str, Voice], targets: Floats) -> bool:
     """Whether the blend's scores go with the labels far more than they would if the labels were shuffled."""
-    logits = np.sum([weights * voices[name].logits for name, weights in blend.weights.items()], axis=0)
+    logits = blend.logits(voices)
     if head == "department":
         logits -= logits.mean(axis=1, keepdims=True)
     scores, labels = logits - logits.mean(axis=0, dtype=float), targets - targets.mean(axis=0, dtype=float)
@@ -83,8 +88,16 @@ def has_skill(head: Head, blend: Blend, voices: dict[str, Voice], targets: Float
     return bool((scores * labels).sum() > bar * np.sqrt(variance_if_shuffled + 1e-9))
 
 
-def beats(head: Head, blend: Blend, base: Voice, targets: Floats) -> bool:
-    return blend.loss < float(log_losses(head, base.logits, targets)[:MAX_COMMENTS].sum())
+def beats(head: Head, blend: Blend, voices: dict[str, Voice], targets: Floats) -> bool:
+    """Whether the blend does better than the base. One that lacks some labels is compared by the comments it places."""
+    base = voices[BASE]
+    if base.speaks.all():
+        return blend.loss < float(log_losses(head, base.logits, targets)[:MAX_COMMENTS].sum())
+    if head != "department" or not base.speaks.any():
+        return True
+    ours, theirs = blend.logits(voices) + blend.bias, np.where(base.speaks, base.logits, -np.inf)
+    gains = (ours.argmax(axis=1) == targets.argmax(axis=1)) * 1 - (theirs.argmax(axis=1) == targets.argmax(axis=1))
+    return bool(gains.sum() >= LEAST_COMMENTS_GAINED)
 
 
 def _spoken(voices: dict[str, Voice]) -> Bools:

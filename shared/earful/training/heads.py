@@ -50,7 +50,7 @@ class Mixture:
 
 
 def mix(examples: Examples, learned: dict[str, Learned], base: Bundle | None, *, proven_only: bool) -> Mixture:
-    """With `proven_only`, a head that has shown no skill is inherited even if the base lacks its labels."""
+    """With `proven_only`, a head that has not proved itself is inherited even if the base lacks its labels."""
     outputs = _candidates(examples, base)
     voices = {
         name: Voice(outputs.moved(it.held_out, examples.outputs), outputs.moved(it.speaks, examples.outputs))
@@ -195,9 +195,10 @@ def _choose(
     # The genome's own bias stands: calibration only scales it.
     blend = best_blend(head, {name: heard[name] for name in names}, targets, kept, biased=GENOME not in names)
     skilled = has_skill(head, blend, heard, targets)
-    if base and not skilled and (proven_only or base.speaks.all()):
+    contested = base is not None and (proven_only or base.speaks.all())
+    if contested and not skilled:
         return None, {"source": None, "why": "no better than guessing", "skilled": False}
-    if base and base.speaks.all() and not beats(head, blend, base, targets):
+    if contested and not beats(head, blend, heard, targets):
         return None, {"source": None, "why": "no better than the base"}
     if base and head == "topics":
         # Nobody has used these yet, so their absence from the labels says nothing.
