@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import msgspec
@@ -40,9 +41,11 @@ class Archiver:
         self._database, self._organisations, self._topics, self._publisher = database, organisations, topics, publisher
         self.pattern = rf"^{topics.prefix}\.({'|'.join(_DECODERS)})\..+"
         self.moved = asyncio.Event()
+        # The allocator keeps a batch's worth of memory for every thread that has held one.
+        self._thread = ThreadPoolExecutor(1)
 
     async def archive(self, records: list[Record]) -> Outcome:
-        receipts, refusals = await asyncio.to_thread(self._archive, records)
+        receipts, refusals = await asyncio.get_running_loop().run_in_executor(self._thread, self._archive, records)
         if any(receipt.moved for receipt in receipts):
             self.moved.set()
         if len(records) < SMALL_BATCH_RECORDS:

@@ -53,7 +53,8 @@ def engine_for(url: str) -> sa.Engine:
         return sa.create_engine(address, connect_args=options, pool_pre_ping=True, hide_parameters=True)
     if address.get_backend_name() != "sqlite":
         raise Misconfigured("EARFUL_DATABASE must name an SQLite or a PostgreSQL database")
-    engine = sa.create_engine(address, connect_args={"timeout": WAIT_SECONDS}, hide_parameters=True)
+    # The connection last used has the pages in its cache.
+    engine = sa.create_engine(address, connect_args={"timeout": WAIT_SECONDS}, pool_use_lifo=True, hide_parameters=True)
     sa.event.listen(engine, "connect", _prepare_sqlite)
     return engine
 

@@ -12,6 +12,7 @@ indexes would each take a row a comment.
 | `field:NAME` | each value of that field | the value's keyed hash |
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
@@ -164,13 +165,14 @@ def read(scope: Scope, column: str, lowest: int = 0, highest: int = (1 << _VALUE
         " WHERE org = ? AND name = ? AND highest >= ? AND lowest <= ?",
         (scope.org, _name(column), lowest, highest),
     )
-    bounds = np.array([lowest << _PAGE_BITS, highest << _PAGE_BITS | _PLACE])
-    runs = [np.frombuffer(row[1], _CELL) for row in pages]
-    for at, (_, _, least, most) in enumerate(pages):
+    runs = [row[1] for row in pages]
+    for at, (_, packed, least, most) in enumerate(pages):
         if least < lowest or most > highest:
-            runs[at] = runs[at][runs[at].searchsorted(bounds[0]) : runs[at].searchsorted(bounds[1], "right")]
-    cells = np.concatenate([np.empty(0, np.int64), *runs])
-    numbers = np.repeat(np.array([row[0] << _PAGE_BITS for row in pages], np.int64), [len(run) for run in runs])
+            start = bisect_left(whole := memoryview(packed).cast("q"), lowest << _PAGE_BITS)
+            runs[at] = whole[start : bisect_right(whole, highest << _PAGE_BITS | _PLACE, start)].cast("B")
+    cells = np.frombuffer(bytearray().join(runs), _CELL)
+    lengths = np.array(list(map(len, runs)), np.int64) // _CELL.itemsize
+    numbers = np.repeat(np.array([row[0] for row in pages], np.int64) << _PAGE_BITS, lengths)
     numbers |= cells & _PLACE
     cells >>= _PAGE_BITS
     return numbers, cells

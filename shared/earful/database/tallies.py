@@ -11,6 +11,7 @@ from earful.database.queues import Filter, matching
 
 _FLAGS = 1 << index.FLAG_BITS
 _DAY_SECONDS = 86_400
+_SIEVE = 0xFFFF
 
 
 class Counts(Struct, frozen=True):
@@ -43,7 +44,7 @@ def tally(database: Database, org: str, wanted: Filter, by: str | None = None, l
         if not len(numbers):
             return Tally(Group("", Counts(), {}), [], 0)
         counter = _Counter(scope, numbers, facts)
-        [overall] = counter.groups(numbers, np.zeros(len(numbers), np.int64), [""])
+        overall = counter.overall()
         if by is None:
             return Tally(overall, [], 0)
         if by in index.PERIODS:
@@ -70,6 +71,11 @@ class _Counter:
         kept = self._flags.take(numbers - self._before, mode="clip") >= 0
         return (numbers, values) if kept.all() else (numbers[kept], values[kept])
 
+    def overall(self) -> Group:
+        every = [self._flags, *(flags for _, flags in self._topics.values())]
+        counts = [[np.count_nonzero(flags == kind) for kind in range(_FLAGS)] for flags in every]
+        return self._grouped(np.array(counts), [""])[0]
+
     def groups(self, numbers: Longs, codes: Longs, values: list[str]) -> list[Group]:
         """Code `c` stands for `values[c]`; the code after the last is for values that are left out."""
         places, codes, size = numbers - self._before, codes * _FLAGS, (len(values) + 1) * _FLAGS
@@ -83,9 +89,12 @@ class _Counter:
                 counts[row] += np.bincount(code_of[about] + flags, minlength=size)
             left = np.flatnonzero(code_of[places] != codes)
             places, codes = places[left], codes[left]
+        return self._grouped(counts[:, :-_FLAGS], values)
+
+    def _grouped(self, counts: Longs, values: list[str]) -> list[Group]:
         every = np.arange(_FLAGS)
         kinds = np.stack([every >= 0, every & index.COMPLAINT > 0, every & index.COMPLIMENT > 0], axis=1)
-        table = (counts.reshape(len(counts), -1, _FLAGS) @ kinds).transpose(1, 0, 2)[:-1].tolist()
+        table = (counts.reshape(len(counts), len(values), _FLAGS) @ kinds).transpose(1, 0, 2).tolist()
         return [
             Group(
                 value,
@@ -119,8 +128,11 @@ def _values(scope: Scope, name: str, numbers: Longs, hashes: Longs, limit: int) 
     if not len(hashes):
         return hashes, [], 0
     ordered = np.sort(hashes)
-    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
-    largest = ordered[starts[np.argsort(-np.diff(starts, append=len(ordered)), kind="stable")[:limit]]]
+    starts = _run_starts(ordered)
+    sizes = np.diff(starts, append=len(ordered))
+    # Only values as common as the last one kept are put in order.
+    common = np.flatnonzero(sizes >= np.sort(sizes)[-limit:][0])
+    largest = ordered[starts[common[np.argsort(-sizes[common], kind="stable")[:limit]]]]
     codes = _positions(hashes, largest)
     example = np.zeros(len(largest) + 1, np.int64)
     example[codes] = numbers
@@ -133,9 +145,18 @@ def _values(scope: Scope, name: str, numbers: Longs, hashes: Longs, limit: int) 
     return codes, [texts.get(value, "") for value in largest.tolist()], len(starts)
 
 
+def _run_starts(values: Longs) -> Longs:
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+
+
 def _positions(hashes: Longs, among: Longs) -> Longs:
     """Where each hash stands in `among`, or else its length. Cells come in runs of one value, each looked up once."""
-    runs = np.flatnonzero(np.diff(hashes, prepend=-1))
-    heads, order = hashes[runs], np.argsort(among)
-    found = order.take(among[order].searchsorted(heads), mode="clip")
-    return np.repeat(np.where(among[found] == heads, found, len(among)), np.diff(runs, append=len(hashes)))
+    runs, order = _run_starts(hashes), np.argsort(among)
+    heads, sieve = hashes[runs], np.zeros(_SIEVE + 1, np.bool_)
+    # Where nearly every comment has a value of its own, the low bits rule most out before any search.
+    sieve[among & _SIEVE] = True
+    likely = np.flatnonzero(sieve[heads & _SIEVE])
+    found = order.take(among[order].searchsorted(heads[likely]), mode="clip")
+    positions = np.full(len(heads), len(among))
+    positions[likely] = np.where(among[found] == heads[likely], found, len(among))
+    return np.repeat(positions, np.diff(runs, append=len(hashes)))
