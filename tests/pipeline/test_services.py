@@ -34,7 +34,7 @@ def test_comments_are_routed_and_answered_around_those_that_cannot_be(serve, kaf
 
 def test_the_largest_and_densest_comments_still_fit(serve, kafka, topics):
     started(serve)
-    kafka.produce(topics.comments, [{"id": str(n), "text": "a.b," * 120_000} for n in range(4)])
+    kafka.produce(topics.comments, [{"id": str(n), "text": "a.b," * 220_000} for n in range(4)])
     assert len(kafka.events(topics.routed_pattern, 4)) == 4
     assert kafka.consume(topics.dead_letters) == []
 

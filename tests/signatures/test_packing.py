@@ -46,3 +46,10 @@ def test_a_damaged_record_never_points_outside_its_arrays(at, byte):
     assert all(0 <= token <= len(signatures.written) for token in signatures.offsets)
     assert all(0 <= letter <= len(signatures.words.letters) for letter in signatures.words.offsets)
     assert all(0 <= row < len(signatures) for row in packed.traces)
+
+
+def test_a_record_may_hold_more_words_than_sixteen_bits_can_number():
+    signatures = featurize([Comment(" ".join(f"w{number}" for number in range(70_000)))])
+    unpacked = unpack(pack(Packed(signatures, 0, {}))).signatures
+    assert (unpacked.written == signatures.written).all()
+    assert (unpacked.corrected == signatures.corrected).all()

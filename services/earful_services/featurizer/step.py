@@ -10,8 +10,8 @@ from earful.signatures.packing import Packed, pack
 from earful.streaming.records import Outcome, Output, Record, Refusal, origin, traceparent
 from earful.topics import Topics
 
-# A record of signatures is about three times its comments' size, and at worst fifteen times.
-PACK_BYTES = 400_000
+# A record of signatures is about twice its comments' size, and at worst seven times.
+PACK_BYTES = 1_000_000
 
 
 class Featurizing:

@@ -103,7 +103,7 @@ def _dictionary(shares: dict[str, float]) -> Dictionary:
 
 @kernel
 def _postings(letters: Bytes, offsets: Ints) -> tuple[Hashes, Hashes, Hashes]:
-    """Each entry's alphabet; all their keys; and for each key, its bucket in the high half and its posting in the low."""
+    """The entries' alphabets; their keys; and for each key, its bucket in the high half and its posting in the low."""
     alphabets, keys = np.empty(len(offsets) - 1, np.uint64), np.empty(len(letters) + 2 * len(offsets), np.uint64)
     pairs, count = np.empty_like(keys), 0
     for entry in range(len(alphabets)):

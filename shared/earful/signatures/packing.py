@@ -11,8 +11,6 @@ from earful.events import Comment
 from earful.signatures.batch import SIGNATURE_VERSION, Signatures, Words
 from earful.signatures.featurizer import featurize
 
-_TYPES = (np.uint8, np.int32, np.uint64, np.uint8, np.int32, np.int32, np.int32, np.int32, np.int32)
-
 
 @dataclass(frozen=True, slots=True)
 class Packed:
@@ -37,9 +35,11 @@ _COMMENTS = msgspec.json.Decoder(list[Comment])
 
 def pack(packed: Packed) -> bytes:
     signatures, words = packed.signatures, packed.signatures.words
+    changed = np.flatnonzero(signatures.written != signatures.corrected).astype(np.int32)
     arrays = (
         *(words.letters, words.offsets, words.hashes, words.kinds),
-        *(signatures.written, signatures.corrected, signatures.offsets, signatures.sizes, signatures.distinct),
+        *(signatures.written.astype(_token_type(len(words))), changed, signatures.corrected[changed]),
+        *(signatures.offsets, signatures.sizes, signatures.distinct),
     )
     comments = msgspec.json.encode(signatures.comments)
     views = [array.data for array in arrays]
@@ -55,13 +55,24 @@ def unpack(value: bytes) -> Packed:
             raise ValueError
         if record.version != SIGNATURE_VERSION:
             return Packed(featurize(comments), record.oldest_ms, record.traces)
-        arrays = [np.frombuffer(array, kind) for array, kind in zip(record.arrays, _TYPES, strict=True)]
-    except (ValueError, RecursionError):
+        signatures = _signatures(comments, record.arrays)
+    except (ValueError, IndexError, TypeError, RecursionError):
         raise Unusable("not a record of signatures") from None
-    signatures = Signatures(comments, Words(*arrays[:4]), *arrays[4:])
     if not _is_sound(signatures):
         raise Unusable("the signatures' arrays do not fit together")
     return Packed(signatures, record.oldest_ms, record.traces)
+
+
+def _token_type(words: int) -> str:
+    return "u2" if words <= 1 << 16 else "i4"
+
+
+def _signatures(comments: list[Comment], arrays: list[bytearray]) -> Signatures:
+    types = ("u1", "i4", "u8", "u1", _token_type(len(arrays[3])), "i4", "i4", "i4", "i4", "i4")
+    *words, written, changed, corrections, offsets, sizes, distinct = map(np.frombuffer, arrays, types)
+    written, corrected = written.astype(np.int32), written.astype(np.int32)
+    corrected[changed] = corrections
+    return Signatures(comments, Words(*words), written, corrected, offsets, sizes, distinct)
 
 
 def _is_sound(signatures: Signatures) -> bool:
@@ -70,7 +81,6 @@ def _is_sound(signatures: Signatures) -> bool:
     return (
         len(words.kinds) == len(words)
         and len(signatures.sizes) == len(signatures.distinct) == count
-        and len(signatures.written) == len(signatures.corrected)
         and _divides(words.offsets, len(words), len(words.letters))
         and _divides(signatures.offsets, count, len(signatures.written))
         and all(t.view(np.uint32).max(initial=0) < len(words) for t in (signatures.written, signatures.corrected))

@@ -17,9 +17,9 @@ from tests.benchmarks.speed.peer import Peer, normalised
 from tests.benchmarks.speed.workloads import accuracy
 
 # As many as one record of signatures holds.
-BATCH = {"short": 2000, "letters": 200}
-BATCHES = 60
-SLOW_PEER_EVERY = 10
+BATCH = {"short": 5000, "letters": 480}
+TURNS = 8
+BATCHES_A_TURN = 5
 
 
 def earful(bench):
@@ -60,25 +60,30 @@ def tf_idf(bench):
 
 
 def measure(bench):
-    """The systems take turns at each batch, so that they meet the same machine. None sees a batch twice."""
+    """The systems take turns, so that they meet the same machine. None sees a batch twice."""
     systems = {"Earful": earful(bench), "fastText": fasttext(bench), "scikit-learn TF-IDF": tf_idf(bench)}
-    gc.freeze()
     lines = []
     for kind in KINDS:
         costs, judged = {name: [] for name in systems}, {name: [] for name in systems}
-        for turn in range(-2, bench.sized(BATCHES)):
-            comments, rows = zip(*bench.workload.make(kind, BATCH[kind]), strict=True)
-            for name, (score, decisions) in systems.items():
-                if name.startswith("scikit") and turn % SLOW_PEER_EVERY:
-                    continue
-                texts = [comment["text"].encode().decode() for comment in comments]
-                started = time.process_time()
-                scores = score(texts)
-                if turn >= 0:
-                    costs[name].append((time.process_time() - started) / len(texts) * 1e6)
-                    judged[name] += zip(rows, *decisions(texts, scores), strict=True)
+        for turn in range(1 + TURNS):
+            batches = [bench.workload.make(kind, bench.sized(BATCH[kind])) for _ in range(BATCHES_A_TURN)]
+            gc.freeze()
+            for name, system in systems.items():
+                timed = [_timed(batch, *system) for batch in (batches[:1] if name.startswith("scikit") else batches)]
+                for cost, decided in timed if turn else ():
+                    costs[name].append(cost)
+                    judged[name] += decided()
         means = {name: np.mean(its) for name, its in costs.items()}
         for name, cost in means.items():
             right = accuracy(*zip(*judged[name], strict=True))
             lines.append((kind, name, f"{cost:.1f}", lead(cost, means["Earful"]), shares(right)))
     table("Text to scores", ["Load", "System", "CPU µs a comment", "Earful's lead", "Complaint / department"], lines)
+
+
+def _timed(batch, score, decisions):
+    """Microseconds a comment, and a function that pairs labels with decisions."""
+    texts = [comment["text"].encode().decode() for comment, _ in batch]
+    started = time.process_time()
+    scores = score(texts)
+    cost = (time.process_time() - started) / len(texts) * 1e6
+    return cost, lambda: zip([row for _, row in batch], *decisions(texts, scores), strict=True)
