@@ -12,7 +12,6 @@ from importlib.resources import files
 ORG = "chaos"
 CHUNK = 500
 LABELLED_EVERY = 50
-RATE = 15_000
 TRICKLE_RATE = 1000
 
 _TEXTS = [json.loads(line)["text"] for line in (files("earful") / "starter/airline.jsonl").read_bytes().splitlines()]
@@ -51,17 +50,17 @@ class Upstream(Background):
     Past `count` it slows to a trickle, so that a fault which lasts longer still happens under load.
     """
 
-    def __init__(self, kafka, topics, url, token, count):
+    def __init__(self, kafka, topics, url, token, count, rate):
         super().__init__()
         self.comments, self.labels = set(), set()
-        self.abandoned = False
+        self.abandoned, self._rate = False, rate
         self._topics, self._url, self._token, self._count = topics, url, token, count
         self._producer = kafka.producer()
 
     def work(self):
         start = 0
         while not self.abandoned and (start < self._count or not self.stopping):
-            due = time.monotonic() + CHUNK / (RATE if start < self._count else TRICKLE_RATE)
+            due = time.monotonic() + CHUNK / (self._rate if start < self._count else TRICKLE_RATE)
             comments = [comment(f"c{number}", number) for number in range(start, start + CHUNK)]
             self.send(comments, comments[::LABELLED_EVERY], by_http=start // CHUNK % 2)
             start += CHUNK

@@ -21,6 +21,8 @@ from tests.processes import Served, without_settings
 from tests.servers import eventually
 
 RECOVERY_SECONDS = 30
+# Comments a second. More than one replica can take would time the backlog, and not the fault.
+RATE, RECOMMENDER_RATE = 15_000, 3000
 # Enough that every partition has one.
 PROBES = 100
 GIVE_UP_SECONDS = 150
@@ -62,8 +64,9 @@ class Trial(ExitStack):
             service.until_ready()
         if before_load:
             before_load(self)
+        rate = RECOMMENDER_RATE if "recommender" in self.services else RATE
         token = self.environment["EARFUL_TOKEN"]
-        self.upstream = Upstream(self.kafka, self.topics, self.services["adapter"].url, token, self.count)
+        self.upstream = Upstream(self.kafka, self.topics, self.services["adapter"].url, token, self.count, rate)
         self.downstream = Downstream(self.kafka, self.topics)
         self.callback(self.downstream.finish)
         self.callback(setattr, self.upstream, "abandoned", True)
