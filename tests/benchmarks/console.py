@@ -100,7 +100,10 @@ def time_command(site, folder, count):
             path = folder / f"{kind} {size}.jsonl"
             path.write_bytes(msgspec.json.Encoder().encode_lines(rows))
             runs.append((f"a file of {kind}", size, [path]))
-    for source, size, arguments in sorted(runs):
+    runs.sort()
+    # The first use of the model compiles its kernels.
+    subprocess.run([*EARFUL, "themes", *runs[0][2]], env=site.environment, capture_output=True, check=True)
+    for source, size, arguments in runs:
         started, before = time.perf_counter(), sum(os.times()[2:4])
         command = [*EARFUL, "themes", "--by", "flight_number", *arguments]
         subprocess.run(command, env=site.environment, capture_output=True, check=True)
