@@ -13,6 +13,7 @@ import msgspec
 from earful.errors import Misconfigured, Unavailable, Unusable
 from earful.events import GLOBAL_ORG
 from earful.models.bundle import Bundle
+from earful.models.parts import digest_of
 from earful.organisations import Organisation
 from earful.settings import cache_folder, load
 
@@ -25,11 +26,12 @@ _REMEMBERED_BUNDLES: Final = 256
 
 class DefaultsSettings(msgspec.Struct, frozen=True):
     global_model: str | None = None
+    vectors: str | None = None
 
 
 def default_bundle(org: str | None = None, organisation: Organisation | None = None) -> Bundle:
     """Blocks while a model is built, which happens once, in another process so that this one stays small."""
-    base = _global_bundle(load(DefaultsSettings).global_model, cache_folder("models"))
+    base = _global_bundle(load(DefaultsSettings), cache_folder("models"))
     if (
         org in (None, GLOBAL_ORG)
         or not organisation
@@ -43,16 +45,21 @@ def default_bundle(org: str | None = None, organisation: Organisation | None = N
         target_precision=organisation.target_precision,
         route_questions=organisation.route_questions,
     )
-    key = hashlib.sha256(msgspec.json.encode([_recipe(), base.name, org, described])).hexdigest()[:16]
-    return _built(cache_folder("models") / f"{org}-{key}.bundle", str(org), msgspec.json.encode(described))
+    path = _cached_at(cache_folder("models"), str(org), base.name, described)
+    return _built(path, str(org), msgspec.json.encode(described))
 
 
 @cache
-def _global_bundle(path: str | None, folder: Path) -> Bundle:
-    if path is None:
-        return _built(folder / f"{GLOBAL_ORG}-{_recipe()}.bundle", GLOBAL_ORG, b"{}")
+def _global_bundle(settings: DefaultsSettings, folder: Path) -> Bundle:
+    if settings.global_model is None:
+        path = _cached_at(folder, GLOBAL_ORG, settings.vectors)
+        bundle = _built(path, GLOBAL_ORG, b"{}")
+        vectors = bundle.part("vectors")
+        if settings.vectors != "none" and not (vectors and vectors.meta["source"]):
+            log.warning("The starting model was built without word vectors. Delete %s to try for them again.", path)
+        return bundle
     try:
-        bundle = Bundle.load(path)
+        bundle = Bundle.load(settings.global_model)
     except Unusable as error:
         raise Misconfigured(f"EARFUL_GLOBAL_MODEL: {error}") from None
     if bundle.org != GLOBAL_ORG:
@@ -60,14 +67,17 @@ def _global_bundle(path: str | None, folder: Path) -> Bundle:
     return bundle
 
 
+def _cached_at(folder: Path, org: str, *ingredients: object) -> Path:
+    return folder / f"{org}-{digest_of(msgspec.json.encode([_recipe(), *ingredients]))[:16]}.bundle"
+
+
 @cache
 def _recipe() -> str:
-    return "dev4"
     digest, package = hashlib.sha256(), Path(__file__).parents[1]
     for pattern in _RECIPE:
         for path in sorted(package.glob(pattern)):
             digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    return digest.hexdigest()
 
 
 @lru_cache(_REMEMBERED_BUNDLES)
