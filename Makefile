@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint requirements.txt
+# Commands start sooner with bytecode, which Python may be set not to write.
+COMPILE := $(BIN)/python -m compileall -q shared services
 
 .PHONY: run install test lint bench bench-quality chaos requirements
 
@@ -42,12 +44,15 @@ $(BIN)/python:
 
 $(VENV)/.earful: pyproject.toml requirements.txt | $(BIN)/python
 	$(INSTALL) --editable .
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml requirements.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@ $(VENV)/.earful
 
 $(VENV)/.bench: pyproject.toml requirements.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev,bench]'
+	@$(COMPILE)
 	@touch $@ $(VENV)/.dev $(VENV)/.earful

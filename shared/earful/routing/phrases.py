@@ -6,7 +6,7 @@ from typing import Final
 import numpy as np
 
 from earful.arrays import Bools, Hashes, Ints
-from earful.compiled import kernel
+from earful.compiled import lean_kernel
 from earful.events import Comment
 from earful.signatures.batch import Signatures
 from earful.signatures.featurizer import featurize
@@ -23,14 +23,18 @@ class Phrases:
         self._count = len(groups)
         self._groups = np.array([group for group, _ in forms], np.int32)
         self._hashes, self._offsets = signatures.words.hashes[signatures.written], signatures.offsets
-        self._openings = np.zeros(_OPENING_BITS + 1, np.bool_)
-        self._openings[self._hashes[self._offsets[:-1][np.diff(self._offsets) > 0]] & np.uint64(_OPENING_BITS)] = True
+        # Phrases are chained by the low bits of their first word's hash. A chain ends in 0, so numbers start at 1.
+        self._firsts, self._nexts = np.zeros(_OPENING_BITS + 1, np.int32), np.zeros(len(forms) + 1, np.int32)
+        for phrase in np.flatnonzero(np.diff(self._offsets)):
+            bits = int(self._hashes[self._offsets[phrase]]) & _OPENING_BITS
+            self._nexts[phrase + 1], self._firsts[bits] = self._firsts[bits], phrase + 1
 
     def found_in(self, signatures: Signatures) -> Bools:
         """Shape (groups, comments): whether the comment holds any of the group's phrases."""
         found = np.zeros((self._count, len(signatures)), np.bool_)
+        firsts = self._firsts[(signatures.words.hashes & np.uint64(_OPENING_BITS)).view(np.int64)]
         tokens = (signatures.words.hashes, signatures.written, signatures.corrected, signatures.offsets)
-        _find(*tokens, self._openings, self._hashes, self._offsets, self._groups, found)
+        _find(*tokens, firsts, self._nexts, self._hashes, self._offsets, self._groups, found)
         return found
 
 
@@ -43,29 +47,31 @@ def _forms(phrase: str) -> set[str]:
     return {phrase, f"{phrase}es" if phrase.endswith(("s", "x", "ch", "sh")) else f"{phrase}s"}
 
 
-@kernel
+@lean_kernel
 def _find(
     hashes: Hashes,
     written: Ints,
     corrected: Ints,
     offsets: Ints,
-    openings: Bools,
+    firsts: Ints,
+    nexts: Ints,
     phrase_hashes: Hashes,
     phrase_offsets: Ints,
     groups: Ints,
     found: Bools,
 ) -> None:
-    bits = np.uint64(_OPENING_BITS)
     for comment in range(len(offsets) - 1):
         end = offsets[comment + 1]
-        for token in range(offsets[comment], end):
-            if not (openings[hashes[written[token]] & bits] or openings[hashes[corrected[token]] & bits]):
+        for token in range(np.uint64(offsets[comment]), np.uint64(end)):
+            as_written, as_corrected = firsts[np.uint32(written[token])], firsts[np.uint32(corrected[token])]
+            if as_written | as_corrected == 0:
                 continue
-            for phrase in range(len(groups)):
-                at, wanted, last = token, phrase_offsets[phrase], phrase_offsets[phrase + 1]
-                while at < end and wanted < last:
-                    if hashes[written[at]] != phrase_hashes[wanted] and hashes[corrected[at]] != phrase_hashes[wanted]:
-                        break
-                    at, wanted = at + 1, wanted + 1
-                if wanted == last and at > token:
-                    found[groups[phrase], comment] = True
+            for link in (as_written, as_corrected):
+                while link:
+                    at, wanted, last = np.int64(token), phrase_offsets[link - 1], phrase_offsets[link]
+                    while at < end and wanted < last:
+                        if phrase_hashes[wanted] not in (hashes[written[at]], hashes[corrected[at]]):
+                            break
+                        at, wanted = at + 1, wanted + 1
+                    found[groups[link - 1], comment] |= wanted == last
+                    link = nexts[link]
