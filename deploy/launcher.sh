@@ -15,4 +15,5 @@ if [ -d "$root/prepared" ]; then
     cp -rsf "$root/prepared/." "$EARFUL_CACHE"
 fi
 
-exec "$root/venv/bin/$(basename "$0")" "$@"
+# Kernels are filed under their source's path, which must be the same whichever program runs.
+exec "$(readlink -f "$root/venv")/bin/$(basename "$0")" "$@"
