@@ -51,14 +51,14 @@ def featurize(comments: list[Comment]) -> Signatures:
     _correct(
         table,
         dictionary,
-        _Scratch.empty(table.count[0], room, len(written)),
+        _Scratch.empty(table.used[0], room, len(written)),
         corrected,
         shapes,
         offsets,
         distinct,
         hashes,
     )
-    count = table.count[0]
+    count = table.used[0]
     words = Words(
         table.letters[: table.offsets[count]], table.offsets[: count + 1], hashes[:count], table.kinds[:count]
     )
@@ -110,7 +110,7 @@ def _correct(
     hashes: Hashes,
 ) -> None:
     """Correct `tokens` in place, count each comment's different words, and hash every word."""
-    kinds, met = table.kinds, table.count[0]
+    kinds, met = table.kinds, table.used[0]
     corrections, certain, last_seen, doubts, keys, costs = scratch
     hash_all(table.letters, table.offsets, hashes[:met])
     for word in range(met):
@@ -122,7 +122,7 @@ def _correct(
             kind = kinds[np.uint32(tokens[at])]
             doubts[np.uint64(doubtful)] = at
             known += kind == KNOWN
-            doubtful += np.uint8(kind - UNKNOWN) <= NUMBER - UNKNOWN
+            doubtful += int(np.uint8(kind - UNKNOWN) <= NUMBER - UNKNOWN)
         for doubt in range(doubtful):
             unknown += kinds[np.uint64(tokens[np.uint64(doubts[doubt])])] == UNKNOWN
         # Another language's words are not misspelt English.
@@ -145,4 +145,4 @@ def _correct(
             different += (kinds[seen] <= PLACEHOLDER) & (last_seen[seen] != comment)
             last_seen[seen] = comment
         distinct[comment] = different
-    hash_all(table.letters, table.offsets[met:], hashes[met : table.count[0]])
+    hash_all(table.letters, table.offsets[met:], hashes[met : table.used[0]])

@@ -26,7 +26,7 @@ _SCATTER = np.array([secrets.randbits(64) | 1 for _ in range(2)], np.uint64)
 
 
 class Table(NamedTuple):
-    """The words met so far. `slots` holds their numbers, and -1 where empty; `count[0]` is how many there are."""
+    """The words met so far. `slots` holds their numbers, and -1 where empty; `used[0]` is how many there are."""
 
     slots: Ints
     scatter: Hashes
@@ -34,7 +34,7 @@ class Table(NamedTuple):
     letters: Bytes
     offsets: Ints
     kinds: Bytes
-    count: Ints
+    used: Ints
 
     @classmethod
     def empty(cls, words: int, letters: int) -> "Table":
@@ -52,13 +52,13 @@ class Table(NamedTuple):
 @inline
 def next_start(table: Table) -> int:
     """Where in `letters` the next word is to be spelled out."""
-    return int(table.offsets[np.uint64(table.count[0])])
+    return int(table.offsets[np.uint64(table.used[0])])
 
 
 @inline
 def is_crowded(table: Table) -> bool:
     """Half of the table is kept for corrections."""
-    return bool(2 * table.count[0] + 4 > len(table.kinds))
+    return bool(2 * table.used[0] + 4 > len(table.kinds))
 
 
 @inline
@@ -81,10 +81,10 @@ def number_word(table: Table, start: int, end: int, kind: int) -> int:
         if differences == 0:
             return int(np.int64(word))
         slot += np.uint64(1)
-    word = np.uint64(table.count[0])
+    word = np.uint64(table.used[0])
     table.slots[slot & mask], table.kinds[word], table.offsets[word + np.uint64(1)] = word, kind, end
     table.heads[word, 0], table.heads[word, 1] = low, high
-    table.count[0] += 1
+    table.used[0] += 1
     return int(np.int64(word))
 
 

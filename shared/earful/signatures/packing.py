@@ -88,6 +88,6 @@ def _is_sound(signatures: Signatures) -> bool:
 
 
 def _divides(offsets: Ints, parts: int, total: int) -> bool:
-    return (
+    return bool(
         len(offsets) == parts + 1 and offsets[0] == 0 and offsets[-1] == total and (offsets[1:] >= offsets[:-1]).all()
     )
