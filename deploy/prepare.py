@@ -26,10 +26,13 @@ def exercise(folder: Path) -> None:
 
     lines = (files("earful") / "starter" / "airline.jsonl").read_bytes().splitlines()[:SAMPLE_COMMENTS]
     comments = [msgspec.json.decode(line) for line in lines]
-    letter = {"text": "\n\n".join(comment["text"] for comment in comments), "source": "letter", "complaint": True}
+    # Whether a long comment is read passage by passage depends on its tone.
+    thanks = "Thank you, the crew were wonderful. " * 200
+    texts = (thanks, thanks + "But you lost my bag.", "\n\n".join(comment["text"] for comment in comments))
+    letters = [{"text": text, "source": "letter", "complaint": text != thanks} for text in texts]
     demo = msgspec.toml.decode((files("earful_services.stack") / "demo.toml").read_bytes())
-    (folder / "labelled.jsonl").write_bytes(msgspec.json.Encoder().encode_lines([*comments, letter]))
-    (folder / "comments.jsonl").write_bytes(msgspec.json.Encoder().encode_lines([*demo["comments"], letter]))
+    (folder / "labelled.jsonl").write_bytes(msgspec.json.Encoder().encode_lines([*comments, *letters]))
+    (folder / "comments.jsonl").write_bytes(msgspec.json.Encoder().encode_lines([*demo["comments"], *letters]))
     (folder / "articles.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(demo["articles"]))
     (folder / "organisations.toml").write_text(ORGANISATIONS)
 

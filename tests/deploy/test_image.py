@@ -56,13 +56,13 @@ def test_services_start_from_the_prepared_cache_without_compiling_building_or_do
     prepared = contents(root / "prepared")
     assert not any(path.suffix == ".lock" for path in prepared)
 
+    article = {"org": "acme", "id": "bags", "title": "Lost bags", "body": "Report a lost bag at the desk."}
+    kafka.produce(topics.articles, [article], keys=["acme/bags"])
     caches = tmp_path / "caches"
     caches.mkdir()
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": os.devnull, "EARFUL_GLOBAL_MODEL": ""}
     for name in ("adapter", "featurizer", "scorer", "recommender"):
         serve(name, command=[root / "bin/earful", "serve", name], EARFUL_CACHE=caches / name, **offline)
-    article = {"org": "acme", "id": "bags", "title": "Lost bags", "body": "Report a lost bag at the desk."}
-    kafka.produce(topics.articles, [article], keys=["acme/bags"])
     texts = ["My bagage was lost on XY12 to JFK", "Thank you! " * 400, "Card 4111 1111 1111 1111 was charged twice"]
     kafka.produce(topics.comments, [{"org": "acme", "text": text} for text in texts])
 
