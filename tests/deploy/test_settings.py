@@ -38,11 +38,11 @@ def written(field):
 
 
 def test_every_setting_has_one_row_with_its_default():
-    defaults = {
-        f"EARFUL_{field.name.upper()}": written(field)
-        for struct in loaded_structs()
-        for field in msgspec.structs.fields(struct)
-    }
+    defaults = {}
+    for field in (field for struct in loaded_structs() for field in msgspec.structs.fields(struct)):
+        # A second struct may name a setting only to learn whether it is set.
+        if defaults.get(name := f"EARFUL_{field.name.upper()}", "unset") == "unset":
+            defaults[name] = written(field)
     assert {name: default.strip("`") for name, default in ROWS} == defaults
     assert len(ROWS) == len(defaults)
 
