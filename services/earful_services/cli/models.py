@@ -145,7 +145,7 @@ def unpin(org: str | None) -> None:
 def install(path: str) -> None:
     """Use a bundle from `earful train` for the organisation that it was trained for, and pin it.
 
-    One trained with `--org global` serves every organisation that has no model of its own.
+    One trained with `--global` serves every organisation that has no model of its own.
     """
     from earful.models.bundle import Bundle
     from earful.models.model import Model
