@@ -10,7 +10,7 @@ from earful.events import Comment
 from earful.models.bundle import Bundle
 from earful.models.defaults import default_bundle
 from earful.models.model import Model
-from earful.organisations import Organisation, shipped_descriptions
+from earful.organisations import Organisation, Organisations, shipped_descriptions
 from earful.signatures.featurizer import featurize
 from earful.training.cold_start import cold_start
 from earful.training.train import train
@@ -124,3 +124,14 @@ def test_the_first_labels_improve_on_the_descriptions_and_do_no_harm(base, corpu
         ]
         assert min(gains) > -0.02
         assert np.mean(gains[2:]) > 0
+
+
+def test_the_docs_example_and_lists_of_topics_are_true(base, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "topics.md").read_text(encoding="utf-8")
+    (path := tmp_path / "organisations.toml").write_text(page.split("```toml")[1].split("```")[0])
+    bundle = cold_start(base, "clinic", Organisations(path)["clinic"])
+    tagged = scored(bundle, "We needed a Spanish interpreter", "Nowhere to park").topics
+    assert tagged[:, [bundle.topics.index("interpreting"), bundle.topics.index("parking")]].tolist() == [[1, 0], [0, 1]]
+    for taxonomy in ("airline", "physician"):
+        assert ", ".join(f"`{name}`" for name in shipped_descriptions(taxonomy)) in page
+        assert set(shipped_descriptions(taxonomy)) <= set(base.topics)

@@ -1,6 +1,7 @@
 """Earful and its peers. Each trains on a split with one set of settings and answers for its test comments."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from earful.models.defaults import default_bundle
 from earful.models.model import Model
 from earful.organisations import Organisation
 from earful.signatures.featurizer import featurize
-from tests.benchmarks.quality.tasks import HEADS, ROUTING_PRECISION, Answer, classes_of, labels_of, truth_of
+from tests.benchmarks.quality.tasks import HEADS, ROUTING_PRECISION, Answer, Marked, classes_of, labels_of, truth_of
 
 _EDGE = 1e-7
 
@@ -110,4 +111,18 @@ def _logits(chances):
     return logit(np.clip(chances.astype(float), _EDGE, 1 - _EDGE))
 
 
-CONTESTANTS = {"earful": earful, "fasttext": fasttext, "tfidf": tfidf, "minilm": minilm}
+def _with_threshold(peer, split):
+    """Like Earful, a peer draws the line for topics where it does best on held-out training comments."""
+    answers = peer(split)
+    if "topics" in answers:
+        held_out, rest = split.train[::4], [row for number, row in enumerate(split.train) if number % 4]
+        trial = peer(split._replace(train=rest, test=held_out))["topics"]
+
+        def f1_at(line):
+            return Marked(held_out, "topics", trial._replace(scores=trial.scores - line)).score()
+
+        answers["topics"].scores[:] -= max(np.quantile(trial.scores, np.linspace(0.5, 0.99, 200)), key=f1_at)
+    return answers
+
+
+CONTESTANTS = {"earful": earful} | {peer.__name__: partial(_with_threshold, peer) for peer in (fasttext, tfidf, minilm)}
