@@ -7,6 +7,8 @@ from pathlib import Path
 import orjson
 import pytest
 
+from earful.intake.records import parse_feedback
+
 SHARED = Path(os.environ.get("EARFUL_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared")
 
 needs_shared = pytest.mark.skipif(
@@ -26,7 +28,12 @@ def records(corpus, split):
     return [orjson.loads(line) for line in lines(corpus, split)]
 
 
-def labelled(corpus, split):
-    from earful.intake.records import parse_feedback
+def as_labelled(rows):
+    values = [orjson.dumps(row) for row in rows]
+    passed, refused = parse_feedback(values, str, [0] * len(values))
+    assert not refused
+    return list(passed.values())
 
-    return [parse_feedback(line, f"{corpus}:{number}", 0) for number, line in enumerate(lines(corpus, split))]
+
+def labelled(corpus, split):
+    return as_labelled(records(corpus, split))

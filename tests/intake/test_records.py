@@ -85,8 +85,24 @@ def test_a_comment_is_the_same_alone_in_a_batch_and_the_second_time(batch):
     assert list(map(msgspec.json.encode, parse_comments(encoded, str)[0])) == encoded
 
 
+def one_feedback(value, origin, timestamp_ms):
+    passed, refused = parse_feedback([value], lambda _: origin, [timestamp_ms])
+    if refused:
+        raise Unusable(refused[0])
+    return passed[0]
+
+
+def test_bad_feedback_leaves_its_neighbours_in_their_places():
+    good = {"text": "Late", "complaint": True}
+    rows = [{"id": "a", "complaint": False}, good | {"org": "No"}, good, good | {"complaint": "?!"}, good]
+    passed, refused = parse_feedback([b"{", *(json.dumps(row).encode() for row in rows)], str, range(0, 6000, 1000))
+    assert (list(passed), sorted(refused)) == ([1, 3, 5], [0, 2, 4])
+    assert passed[3].feedback.id != passed[5].feedback.id
+    assert passed[5].feedback.at == "1970-01-01T00:00:05Z"
+
+
 def test_feedback_stands_alone_or_names_a_comment():
-    alone = parse_feedback(
+    alone = one_feedback(
         b'{"text": "Card 4111111111111111", "topics": [], "at": "2026-12-01T10:30:00+01:00"}', "here", 0
     )
     assert (alone.comment.text, alone.feedback.topics, alone.feedback.at) == (
@@ -94,8 +110,8 @@ def test_feedback_stands_alone_or_names_a_comment():
         (),
         "2026-12-01T09:30:00Z",
     )
-    assert parse_feedback(encode_feedback(alone), "elsewhere", 0) == alone
-    naming = parse_feedback(b'{"id": "c-1", "complaint": "Yes"}', "here", 86_400_000)
+    assert one_feedback(encode_feedback(alone), "elsewhere", 0) == alone
+    naming = one_feedback(b'{"id": "c-1", "complaint": "Yes"}', "here", 86_400_000)
     assert (naming.comment, naming.feedback.complaint, naming.feedback.topics, naming.feedback.at) == (
         None,
         True,
@@ -124,7 +140,7 @@ def test_feedback_stands_alone_or_names_a_comment():
 )
 def test_unusable_feedback_is_refused(record):
     with pytest.raises(Unusable):
-        parse_feedback(json.dumps(record).encode(), "here", 0)
+        one_feedback(json.dumps(record).encode(), "here", 0)
 
 
 def test_an_article_belongs_to_its_key():

@@ -10,6 +10,9 @@ from earful.streaming.service import Service
 from earful.topics import Topics
 from earful_services.scorer.step import Scoring
 
+# A polite letter is read passage by passage, by kernels of its own.
+_SAMPLES = ("My bag was lost.", "Thank you, the crew were wonderful. " * 20 + "But you lost my bag.")
+
 
 def main() -> None:
     service, topics, organisations = Service("scorer"), Topics.from_settings(), Organisations.from_settings()
@@ -23,6 +26,6 @@ def main() -> None:
 def _warmed(bundle: Bundle) -> Model:
     """A model that has routed once: its kernels are loaded, and one that cannot score is refused before it serves."""
     model = Model(bundle)
-    sample = Comment("My bag was lost.", org=DEFAULT_ORG, received_at=stamp(0))
-    Router(Organisations(None)).route(featurize([sample]), model)
+    samples = [Comment(text, org=DEFAULT_ORG, received_at=stamp(0)) for text in _SAMPLES]
+    Router(Organisations(None)).route(featurize(samples), model)
     return model

@@ -11,7 +11,7 @@ from earful.database.archive import Arrival, Receipt, store_feedback
 from earful.database.connection import Database, url_from_settings
 from earful.database.migrations import migrate
 from earful.database.moves import rehearse_a_move
-from earful.errors import Unavailable, Unusable
+from earful.errors import Unavailable
 from earful.events import GLOBAL_ORG
 from earful.intake.cloud_events import values_of
 from earful.intake.records import parse_feedback
@@ -78,14 +78,11 @@ def take_feedback(
     database: Database, organisations: Organisations, records: list[Record]
 ) -> tuple[list[Receipt], list[Refusal]]:
     """Both services store all feedback, so that neither waits for the other. Whichever comes second writes nothing."""
-    arrivals, refusals = defaultdict(list), []
-    for record, value in zip(records, values_of(records), strict=True):
-        try:
-            labelled = parse_feedback(value, origin(record), record.timestamp)
-        except Unusable as error:
-            refusals.append(Refusal.of(record, str(error)))
-        else:
-            arrivals[labelled.feedback.org].append(Arrival(labelled, record.timestamp, record.offset))
+    times = [record.timestamp for record in records]
+    passed, refused = parse_feedback(values_of(records), lambda row: origin(records[row]), times)
+    refusals, arrivals = [Refusal.of(records[row], reason) for row, reason in refused.items()], defaultdict(list)
+    for row, labelled in passed.items():
+        arrivals[labelled.feedback.org].append(Arrival(labelled, times[row], records[row].offset))
     receipts = database.write_each(arrivals, lambda scope, its: store_feedback(scope, its, organisations[scope.name]))
     for receipt in receipts:
         receipt.report()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -86,13 +87,39 @@ def derived_id(origin: str) -> str:
     return xxh3_128_hexdigest(origin.encode(errors="surrogatepass"))
 
 
-def parse_feedback(value: bytes | None, origin: str, timestamp_ms: int) -> Labelled:
-    """`at` comes back in UTC, and is the record's time if the feedback gave none."""
-    labelled = labelled_from(decoded(value), origin)
-    if labelled.feedback.at is None:
-        seconds = timestamp_ms / 1000
-        labelled.feedback.at = in_utc(datetime.fromtimestamp(seconds if 0 <= seconds < 2**32 else 0, UTC))
-    return labelled
+def parse_feedback(
+    values: Sequence[bytes | None], origin: Callable[[int], str], timestamps_ms: Sequence[int]
+) -> tuple[dict[int, Labelled], dict[int, str]]:
+    """By place in `values`, the feedback that passes and the reasons for the rest.
+
+    `at` comes back in UTC, and is the record's time if the feedback gave none.
+    """
+    records, comments, passed, refused = {}, {}, {}, {}
+    for row, value in enumerate(values):
+        try:
+            records[row] = unwrapped(decoded(value))
+            if records[row].get("text") is not None:
+                comments[row] = as_comment(records[row])
+        except Unusable as error:
+            refused[row] = str(error)
+    rows = list(comments)
+    refused |= {rows[place]: reason for place, reason in admit(list(comments.values())).items()}
+    for row, comment in comments.items():
+        comment.id = comment.id or derived_id(origin(row))
+    for row in sorted(records.keys() - refused.keys()):
+        try:
+            passed[row] = require_labels(with_labels(comments.get(row), records[row]))
+        except Unusable as error:
+            refused[row] = str(error)
+        else:
+            passed[row].feedback.at = passed[row].feedback.at or _time_of(timestamps_ms[row])
+    return passed, refused
+
+
+@lru_cache(maxsize=16)
+def _time_of(timestamp_ms: int) -> str:
+    seconds = timestamp_ms / 1000
+    return in_utc(datetime.fromtimestamp(seconds if 0 <= seconds < 2**32 else 0, UTC))
 
 
 def labelled_from(record: Record, origin: str) -> Labelled:

@@ -19,8 +19,8 @@ from earful.training.lessons import Lessons
 from earful.training.network import MOST_FIT_PLACES
 from earful.training.pretrained import pretrained_vectors, spelled_vectors
 from earful.training.thresholds import topic_thresholds
-from tests.benchmarks.quality.contestants import labelled
 from tests.benchmarks.quality.tasks import HEADS, Answer, Marked, figure, show
+from tests.corpora import as_labelled
 
 MISSPELT_SHARE = 0.2
 
@@ -56,8 +56,8 @@ class Study:
     """Networks learn from four folds of the training split, and their thresholds come from the fifth."""
 
     def __init__(self, split):
-        self.split, self.examples = split, examples_of(consensus(labelled(split.train)), Organisation())
-        random, comments = np.random.default_rng(0), [row.comment for row in labelled(split.test)]
+        self.split, self.examples = split, examples_of(consensus(as_labelled(split.train)), Organisation())
+        random, comments = np.random.default_rng(0), [row.comment for row in as_labelled(split.test)]
         self.tests = [featurize(comments), featurize([changed(it, text=_misspelt(it.text, random)) for it in comments])]
 
     def chances(self, recipe=None, part=None, read=None, topic=None):

@@ -5,22 +5,17 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import orjson
 from scipy.sparse import hstack
 from scipy.special import logit
 
-from earful.intake.records import parse_feedback
 from earful.models.defaults import default_bundle
 from earful.models.model import Model
 from earful.organisations import Organisation
 from earful.signatures.featurizer import featurize
 from tests.benchmarks.quality.tasks import HEADS, ROUTING_PRECISION, Answer, Marked, classes_of, labels_of, truth_of
+from tests.corpora import as_labelled
 
 _EDGE = 1e-7
-
-
-def labelled(rows):
-    return [parse_feedback(orjson.dumps(row), str(number), 0) for number, row in enumerate(rows)]
 
 
 def trained(split, organisation, method="auto"):
@@ -28,11 +23,11 @@ def trained(split, organisation, method="auto"):
     from earful.training.train import train
 
     base = default_bundle(split.corpus, organisation)
-    return train(labelled(split.train), split.corpus, organisation, method, base) if split.train else base
+    return train(as_labelled(split.train), split.corpus, organisation, method, base) if split.train else base
 
 
 def answers_of(bundle, rows):
-    scores = Model(bundle).score(featurize([row.comment for row in labelled(rows)]))
+    scores = Model(bundle).score(featurize([row.comment for row in as_labelled(rows)]))
     thresholds = logit(np.array(bundle.manifest.topic_thresholds))
     return {
         "complaint": Answer(["complaint"], _logits(scores.complaint[:, None])),
@@ -45,7 +40,7 @@ def earful(split):
     from earful.training.evaluation import evaluate
 
     bundle = trained(split, Organisation(target_precision=ROUTING_PRECISION))
-    return answers_of(bundle, split.test) | {"review": evaluate(bundle, labelled(split.test))["review"]}
+    return answers_of(bundle, split.test) | {"review": evaluate(bundle, as_labelled(split.test))["review"]}
 
 
 def fasttext(split):

@@ -21,8 +21,8 @@ from earful.training.lessons import Lessons
 from earful.training.network import MOST_FIT_PLACES
 from earful.training.pretrained import VectorSettings, pretrained_vectors, read_encoder
 from tests.benchmarks.minilm import pieces_of
-from tests.benchmarks.quality.contestants import labelled
 from tests.benchmarks.quality.tasks import HEADS, Answer, Marked, show
+from tests.corpora import as_labelled
 
 EPOCHS = 3
 LEARNING_RATES = {"encoder": 1e-4, "layer": 3e-3, "bias": 3e-3}
@@ -90,7 +90,7 @@ class Teacher:
 def measure(splits, options):
     rows = []
     for split in splits:
-        judged, tests = consensus(labelled(split.train)), [row.comment for row in labelled(split.test)]
+        judged, tests = consensus(as_labelled(split.train)), [row.comment for row in as_labelled(split.test)]
         examples, texts = examples_of(judged, Organisation()), [about.comment.text for about in judged]
         start = time.process_time()
         teacher, made_up = Teacher(texts, examples), _made_up(texts)
