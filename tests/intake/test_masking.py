@@ -96,3 +96,7 @@ def test_custom_fields_are_masked_by_value_and_by_name():
         {"text": "Hi", "card": 4111111111111111, "CVV": 123, "user_password": "abc", "seat": 12}, ""
     ).fields
     assert fields == {"card": "[card number]", "CVV": "[secret]", "user_password": "[secret]", "seat": 12}
+
+
+def test_a_negative_number_is_judged_by_its_digits():
+    assert mask_value([-1_000_000_000_000, -4111111111111111, -2.5e13]) == [-(10**12), "[card number]", -2.5e13]

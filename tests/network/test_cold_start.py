@@ -15,8 +15,9 @@ from earful.signatures.featurizer import featurize
 from earful.training.cold_start import cold_start
 from earful.training.train import train
 from tests import corpora
-from tests.benchmarks.quality.contestants import answers_of, labelled
+from tests.benchmarks.quality.contestants import answers_of
 from tests.benchmarks.quality.tasks import DESCRIPTIONS, HEADS, Marked
+from tests.corpora import as_labelled
 
 REVIEWS = tomllib.loads((Path(__file__).parent / "reviews.toml").read_text(encoding="utf-8"))
 COUNCIL = Organisation(
@@ -118,7 +119,7 @@ def test_the_first_labels_improve_on_the_descriptions_and_do_no_harm(base, corpu
     cold, judges = cold_start(base, corpus, organisation), rows[1::2][:1500]
     for head in HEADS[corpus]:
         gains = [
-            score(train(labelled(rows[::2][draw::19][:count]), corpus, organisation, "auto", cold), judges, head)
+            score(train(as_labelled(rows[::2][draw::19][:count]), corpus, organisation, "auto", cold), judges, head)
             - score(cold, judges, head)
             for draw, count in enumerate((12, 24, 48, 48, 72, 72))
         ]

@@ -90,7 +90,7 @@ def mask_value(value: Any, patterns: int = ALL_PATTERNS) -> Any:
         return type(value)(mask_value(item, patterns) for item in value)
     if (isinstance(value, int | float) and 10**13 <= abs(value) < 10**16) or isinstance(value, int):
         digits = str(int(value))
-        if _is_card(digits):
+        if _is_card(digits.removeprefix("-")):
             return CARD
         return digits if abs(value) >= 2**63 else value
     return value
