@@ -34,7 +34,7 @@ class Traffic:
         self.sending.set()
         self.watching.set()
         self.sent = self.received = self.mixed = 0
-        self.ids, self.first_seen = set(), {}
+        self.ids, self.places, self.first_seen = set(), set(), {}
 
     def send(self, rate):
         producer, started = self._site.kafka.producer(), time.monotonic()
@@ -51,8 +51,11 @@ class Traffic:
     def watch(self):
         with closing(self._site.kafka.follow(self._site.topics.routed_pattern)) as arriving:
             while self.watching.is_set():
-                for event in (orjson.loads(message.value()) for message in next(arriving)):
-                    self.received += 1
+                for message in next(arriving):
+                    event = orjson.loads(message.value())
+                    # A duplicate is a second record in Kafka, and not one that this client has read twice.
+                    self.places.add((message.topic(), message.partition(), message.offset()))
+                    self.received = len(self.places)
                     self.ids.add(event["id"])
                     version = int(event["model"].partition("@")[2])
                     self.first_seen.setdefault(version, time.monotonic())
