@@ -106,12 +106,13 @@ def main():
             traffic.sending.clear()
             traffic.watching.clear()
         watching.result()
-    seconds, memory, lost = seconds[2:], memory[2:], traffic.sent - len(traffic.ids)
+    seconds, memory = seconds[2:], memory[2:]
+    lost, duplicated = traffic.sent - len(traffic.ids), len(traffic.places) - len(traffic.ids)
     quarter = max(1, len(memory) // 4)
     rows = [
         ("From storing a bundle to a consumer's first event from it, median", f"{statistics.median(seconds):.2f} s"),
         ("The slowest", f"{max(seconds):.2f} s"),
-        ("Comments sent, lost, duplicated", f"{traffic.sent:,}, {lost}, {traffic.received - len(traffic.ids)}"),
+        ("Comments sent, lost, duplicated", f"{traffic.sent:,}, {lost}, {duplicated}"),
         ("Events that their named bundle did not make", traffic.mixed),
         (
             "Scorer's memory after each quarter of the swaps",
@@ -124,7 +125,7 @@ def main():
         ("Measure", "Result"),
         rows,
     )
-    sys.exit(bool(lost or traffic.mixed))
+    sys.exit(bool(lost or duplicated or traffic.mixed))
 
 
 if __name__ == "__main__":

@@ -26,9 +26,13 @@ def written_by_reference(rows, codec=0):
     return bytes(writer.build())
 
 
-def read(answer, first_offset=0, max_records=1000):
+def stored_at(offset, rows):
+    return offset.to_bytes(8) + written_by_reference(rows)[8:]
+
+
+def read(answer, first_offset=0, max_records=1000, end_offset=10**6):
     fetched = Fetched(("topic", 3), first_offset, first_offset)
-    fetched.add(answer, (), 10**6)
+    fetched.add(answer, (), end_offset)
     return list(batches([fetched], max_records))
 
 
@@ -59,6 +63,22 @@ def test_what_another_client_wrote_is_read_from_any_offset_in_batches_of_any_siz
     ] == expected[min(start, len(rows) - 1) :]
     assert all(len(batch.records) <= size for batch in found)
     assert all(batch.offsets == {("topic", 3): batch.records[-1].offset + 1} for batch in found)
+
+
+@pytest.mark.parametrize("end_offset", [10, 13, 16, 19])
+def test_records_that_arrive_while_the_broker_answers_are_not_fetched_again(end_offset):
+    answer = b"".join(stored_at(offset, [(None, b"x", [])] * 3) for offset in (10, 13, 16))
+
+    [batch] = read(answer, first_offset=10, end_offset=end_offset)
+
+    assert [record.offset for record in batch.records] == list(range(10, 19))
+    assert batch.offsets == {("topic", 3): 19}
+
+
+def test_a_batch_that_claims_a_far_offset_does_not_hide_records_to_come():
+    [batch] = read(stored_at(2**40, [(None, b"x", [])]), first_offset=10, end_offset=11)
+
+    assert batch.offsets == {("topic", 3): 11}
 
 
 @quick

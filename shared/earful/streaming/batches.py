@@ -26,10 +26,15 @@ class Fetched:
     stored: list[Stored] = field(default_factory=list)
 
     def add(self, answer: bytes, aborted: Iterable[tuple[int, int]], end_offset: int) -> None:
-        """`aborted` holds the producer and the first offset of each aborted transaction."""
+        """`aborted` holds the producer and the first offset of each aborted transaction.
+
+        A broker notes `end_offset` before it reads, so the answer may go on past it, with no gap.
+        """
         upcoming = sorted(aborted, key=itemgetter(1), reverse=True)
         aborting = set()
         for stored in stored_batches(answer):
+            if stored.is_sound and stored.base_offset <= end_offset:
+                end_offset = max(end_offset, stored.next_offset)
             # A corrupt batch may claim any offsets, and must neither be fetched for ever nor hide later ones.
             self.next_offset = max(self.first_offset + 1, min(stored.next_offset, end_offset))
             while upcoming and upcoming[-1][1] <= stored.base_offset:
