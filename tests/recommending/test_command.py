@@ -85,3 +85,12 @@ def test_a_ranker_is_trained_evaluated_and_used_with_no_broker(written, tmp_path
     _, events = earful("recommend", cases, *articles, "--model", bundle)
     assert best(events) == ["loom"]
     assert events[0]["model"].startswith("works@")
+
+
+def test_no_ranker_learns_from_or_is_measured_on_another_organisations_articles(written, tmp_path):
+    cases = written("cases.jsonl", [msgspec.Raw(encode_feedback(row)) for row in shop_floor(20)])
+    theirs = "--articles", written("articles.jsonl", HELP)
+    for command in (("train", "--out", tmp_path / "works.bundle"), ("evaluate",)):
+        result, _ = earful(*command, cases, *theirs)
+        assert result.exit_code == 1
+        assert "no article is of the organisation 'works'" in result.stderr.lower()

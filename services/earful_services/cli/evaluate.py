@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from earful.errors import Unusable
-from earful.events import Article, Labelled
+from earful.events import DEFAULT_ORG, Article, Labelled
 from earful.organisations import Organisations
 from earful_services.cli.inputs import FILE, Inputs, input_options
 from earful_services.cli.output import Results
@@ -74,11 +74,13 @@ def read_labelled(inputs: Inputs) -> list[Labelled]:
 
 
 def read_articles(inputs: Inputs, path: str, org: str) -> list[Article]:
-    """The organisation's own, unless all of them have one owner, as those that name none do."""
+    """The organisation's own, or all of them if none names an owner."""
     articles = list(chain.from_iterable(inputs.articles(path)))
-    if len({article.org for article in articles}) == 1:
+    if all(article.org == DEFAULT_ORG for article in articles):
         return articles
-    return [article for article in articles if article.org == org]
+    if own := [article for article in articles if article.org == org]:
+        return own
+    raise Unusable(f"no article is of the organisation '{org}'. Pass --org to treat everything as one's.")
 
 
 def teaches_triage(labelled: Sequence[Labelled]) -> bool:
