@@ -4,11 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from earful.database import connection, moves, queues
+from earful.database.archive import store_comments
 from earful.database.recommendations import store_recommendations
 from earful.errors import Unavailable, Unusable
 from earful.events import Recommendation, Recommended
+from earful.organisations import Organisation
 from tests.database.examples import feedback, lessons, many, owed, routed, store, stored
 
 _orgs = (f"org-{number}" for number in itertools.count())
@@ -156,3 +159,21 @@ def test_a_frozen_replica_loses_its_lock_on_an_organisation(database, monkeypatc
         monkeypatch.undo()
         store(database, routed("c-1"))
     assert len(stored(database)) == 1
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("analysed_before", [False, True])
+def test_a_batch_reads_no_more_rows_when_its_organisation_has_outgrown_the_statistics(database, analysed_before):
+    with database.writing("rival") as scope:
+        scope.connection.exec_driver_sql("ALTER TABLE comments SET (autovacuum_enabled = false)")
+        store_comments(scope, [replace(one, org="rival") for one in many(2000)], Organisation())
+        if analysed_before:
+            scope.connection.exec_driver_sql("ANALYZE comments")
+    store(database, *many(6000))
+    revised = [replace(one, revision=1) for one in many(50)]
+    rows_read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'comments'"
+    with database.writing("airline") as scope:
+        [(before,)] = scope.fetch(rows_read, [])
+        assert store_comments(scope, [*revised, *many(2000, first=6000)], Organisation()).archived == 2000
+        [(after,)] = scope.fetch(rows_read, [])
+    assert after - before == 2 * len(revised)

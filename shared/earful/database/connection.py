@@ -101,17 +101,24 @@ class Scope:
     keyring: Keyring
     state: Row
 
+    @property
+    def _is_own(self) -> str:
+        """The subquery hides which it is. PostgreSQL's statistics take one that has just grown for tiny."""
+        return f"org = (SELECT {self.org})"
+
     def select(self, table: sa.Table, *columns: str) -> sa.Select[*tuple[Any, ...]]:
         return sa.select(*(table.c[columns] if columns else table.c)).where(table.c.org == self.org)
 
     def rows(self, query: sa.Executable) -> Sequence[Row]:
         return self.connection.execute(query).all()
 
-    def find(self, table: sa.Table, by: str, values: Sequence[object], *columns: str) -> list[Any]:
+    def find(self, table: sa.Table, by: str, values: Sequence[Any], *columns: str) -> list[Any]:
         """The rows whose `by` is among `values`, as tuples. SQLAlchemy binds more slowly than the query runs."""
-        query = f"SELECT {', '.join(columns)} FROM {table.name} WHERE org = {self.org} AND {by} "
+        query = f"SELECT {', '.join(columns)} FROM {table.name} WHERE {self._is_own} AND {by} "
         if self.connection.dialect.name == "postgresql":
-            return self.fetch(query + "= ANY(%b)", [list(values)]) if values else []
+            # OFFSET forces a look-up for each value. With `= ANY`, the planner may read all the organisation has.
+            each = f"SELECT found.* FROM unnest(?) AS wanted, LATERAL ({query}= wanted OFFSET 0) AS found"
+            return self.fetch(each, [sorted(set(values))]) if values else []
         chunks = (values[start : start + _KEYS_A_QUERY] for start in range(0, len(values), _KEYS_A_QUERY))
         return list(
             chain.from_iterable(self.fetch(f"{query}IN ({'?,' * (len(chunk) - 1)}?)", chunk) for chunk in chunks)
@@ -146,7 +153,7 @@ class Scope:
         if rows:
             mark = "?" if self.connection.dialect.name == "sqlite" else "%b"
             conditions = "".join(f" AND {column} = {mark}" for column in by)
-            self.connection.exec_driver_sql(f"DELETE FROM {table.name} WHERE org = {self.org}{conditions}", list(rows))
+            self.connection.exec_driver_sql(f"DELETE FROM {table.name} WHERE {self._is_own}{conditions}", list(rows))
 
     def delete(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
         return self.connection.execute(table.delete().where(table.c.org == self.org, *conditions)).rowcount
