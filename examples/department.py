@@ -1,6 +1,7 @@
 """A department keeps its own list of cases: python examples/department.py BROKERS ORG ROUTE DATABASE"""
 
 import json
+import signal
 import sqlite3
 import sys
 
@@ -29,6 +30,7 @@ consumer = Consumer(
     }
 )
 consumer.subscribe([f"earful.routed.{org}.{route}"])
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 try:
     while True:
         message = consumer.poll(1)

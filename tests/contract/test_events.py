@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import signal
 import sqlite3
 import sys
 from collections import defaultdict
@@ -114,7 +113,7 @@ def test_the_example_department_sees_a_case_once_and_lets_it_go_when_it_is_moved
     eventually(lambda: ("open", "c-3") in said())
 
     assert said() == [("open", "c-2"), ("handed on", "c-2"), ("open", "c-3")]
-    consumer.process.send_signal(signal.SIGINT)
+    consumer.process.terminate()
     assert consumer.process.wait(60) == 0
     cases = sqlite3.connect(tmp_path / "cases.db").execute("SELECT id, revision, ours FROM cases ORDER BY id")
     assert cases.fetchall() == [("c-2", 1, 0), ("c-3", 0, 1)]
