@@ -52,6 +52,7 @@ def test_a_department_cannot_pass_for_a_fixed_route():
     ("text", "fields", "priority", "due"),
     [
         ("My son was INJURED by the cart", {}, "urgent", "2026-12-01T10:30:00Z"),
+        ("I was burned by the coffee", {}, "urgent", "2026-12-01T10:30:00Z"),
         ("Two injuries on one flight", {}, "urgent", "2026-12-01T10:30:00Z"),
         ("Nobody brought the wheelchiar", {}, "high", "2026-12-01T13:30:00Z"),
         ("It went badly", {"subject": "Guide dog"}, "high", "2026-12-01T13:30:00Z"),

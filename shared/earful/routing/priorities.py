@@ -22,7 +22,9 @@ DEFAULT_RULES = (
             *("injury", "injured", "bleeding", "unconscious", "ambulance", "scalded", "electric shock", "overdose"),
             *("allergic reaction", "anaphylaxis", "anaphylactic", "chest pain", "food poisoning", "gas leak"),
             *("assault", "assaulted", "suicide", "suicidal", "self-harm", "unaccompanied minor", "medical emergency"),
-            *("wrong medication", "wrong dose", "insulin", "caught fire"),
+            *("wrong medication", "wrong dose", "insulin", "caught fire", "concussion", "fractured", "broken bone"),
+            *("i was burned", "i was burnt", "i got burned", "i got burnt", "electrocuted"),
+            *("choked", "seizure", "heart attack", "could not breathe", "couldn't breathe", "can't breathe"),
         ),
     ),
     PriorityRule(
