@@ -136,3 +136,18 @@ def test_the_docs_example_and_lists_of_topics_are_true(base, tmp_path):
     for taxonomy in ("airline", "physician"):
         assert ", ".join(f"`{name}`" for name in shipped_descriptions(taxonomy)) in page
         assert set(shipped_descriptions(taxonomy)) <= set(base.topics)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_complaint"),
+    [
+        ("Thanks for nothing.", True),
+        ("My miles never posted to my account.", True),
+        ("I will be contacting my lawyer about the way I was treated.", True),
+        ("😡😡😡", True),
+        ("The flight wasn't late and nothing was lost. Good job.", False),
+        ("Not bad at all, I have no complaints.", False),
+    ],
+)
+def test_the_starting_model_hears_indirect_complaints_and_denied_faults(base, text, is_complaint):
+    assert (scored(base, text).complaint[0] >= 0.5) == is_complaint

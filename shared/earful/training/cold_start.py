@@ -45,14 +45,16 @@ def cold_start(base: Bundle, org: str, organisation: Organisation) -> Bundle:
     if len(places):
         starter = examples_of(consensus(starter_corpus()), Organisation())
         words = _word_vectors(base, starter, departments, own_topics)
-        subjects, layers = Subjects(vectors.vectors_of(words), starter), []
+        layers = []
         if departments:
-            layers.append(subjects.layer(departments, competing=True))
+            layers.append(Subjects(vectors.vectors_of(words), starter).layer(departments, competing=True))
             heads["department"] = {"source": "descriptions", "why": "no labels"}
         if own_topics:
+            tagged = starter.take(np.flatnonzero(starter.known[:, starter.outputs.heads["topics"].start]))
+            subjects = Subjects(vectors.vectors_of(words), tagged)
             layers.append(subjects.layer(own_topics, competing=False))
             its = places[len(departments) :]
-            sources[its], heed[its], usual = _kin(subjects.likenesses(own_topics), starter, base)
+            sources[its], heed[its], usual = _kin(subjects.likenesses(own_topics), tagged, base)
             bias[its] = -heed[its] * usual - LOGITS_A_LIKENESS * TOPIC_LIKENESS
             heads["topics"] = {"source": "descriptions", "why": "no labels"}
         weights, offsets = (LOGITS_A_LIKENESS * np.concatenate(arrays) for arrays in zip(*layers, strict=True))
