@@ -17,7 +17,7 @@ from earful.topics import check_org
 
 log = logging.getLogger(__name__)
 
-Method = Literal["auto", "evolve", "fit", "cnn"]
+Method = Literal["auto", "evolve", "fit", "cnn", "distil"]
 Hours = Annotated[float, Meta(gt=0, le=24 * 366)]
 
 RELOAD_SECONDS = 1.0

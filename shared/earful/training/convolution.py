@@ -76,7 +76,7 @@ class Trainer:
         usual = np.mean([min(len(text), 256) for text in texts[: len(texts) - lessons.borrowed]])
         # Room for about 32 comments, in steps that keep the compiled shapes few.
         self.places = int(np.clip(256 * round(usual / 8), LEAST_BATCH_PIECES, MOST_BATCH_PIECES))
-        self._texts = [_ends(text, self.places - 1) for text in texts]
+        self._texts = [ends(text, self.places - 1) for text in texts]
         self._sizes = [(len(text) // CHUNK_PIECES + 1) * CHUNK_PIECES for text in self._texts]
 
     def steps(self, rows: Longs, most_places: float) -> int:
@@ -143,8 +143,18 @@ def normal(random: np.random.Generator, inputs: int, outputs: int, gain: float) 
     return random.standard_normal((inputs, outputs), np.float32) * np.float32(gain / np.sqrt(inputs))
 
 
-def _ends(text: Ints, most: int) -> Ints:
-    """Training reads both ends of a text that is longer than a batch. Scoring reads all of it."""
+def losses(logits: jax.Array, targets: Floats, departments: slice, boosts: Floats | float = 0) -> jax.Array:
+    """For each comment and output. The departments compete, and every other output is a yes or a no."""
+    # Adding the boost to the logit undoes what the weighting does to the odds, so that scores stay calibrated.
+    boosted = logits + boosts
+    each = jnp.exp(boosts) * targets * jax.nn.softplus(-boosted) + (1 - targets) * jax.nn.softplus(boosted)
+    if departments.start == departments.stop:
+        return each
+    return each.at[:, departments].set(-jax.nn.log_softmax(logits[:, departments]) * targets[:, departments])
+
+
+def ends(text: Ints, most: int) -> Ints:
+    """Training reads both ends of a text that is too long for it. Scoring reads all of it."""
     return text if len(text) <= most else np.concatenate([text[: most // 2], text[-(most // 2) :]])
 
 
@@ -179,12 +189,8 @@ def _step(
 
     def loss(weights: Weights) -> jax.Array:
         pools = _pools(weights, vectors, batch, recipe.layers) * kept / (1 - recipe.pool_dropout)
-        logits, span = pools @ weights["layer"] + weights["bias"], slice(*departments)
-        # Adding the boost to the logit undoes what the weighting does to the odds, so that scores stay calibrated.
-        losses = optax.sigmoid_binary_cross_entropy(logits + boosts, targets) * (1 + targets * jnp.expm1(boosts))
-        if span.start < span.stop:
-            losses = losses.at[:, span].set(-jax.nn.log_softmax(logits[:, span]) * targets[:, span])
-        return jnp.sum(losses * heeded) / len(kept)
+        logits = pools @ weights["layer"] + weights["bias"]
+        return jnp.sum(losses(logits, targets, slice(*departments), boosts) * heeded) / len(kept)
 
     updates, state = _optimiser(recipe).update(jax.grad(loss)(weights), state, weights)
     return jax.tree.map(lambda weight, update: weight + rate * update, weights, updates), state

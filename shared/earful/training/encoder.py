@@ -20,7 +20,8 @@ WORD_EMBEDDINGS = "embeddings.word_embeddings.weight"
 PADDING = -1
 
 _LENGTHS = (3, 4, 6, 12, 20, 32, 48, 96)
-_BATCH_PIECES = 672
+MOST_PIECES = _LENGTHS[-1] - 2
+BATCH_PIECES = 672
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def by_length(texts: list[Ints], rows: Longs) -> Iterator[tuple[Longs, int]]:
     """Batches of rows with a length to pad them to. Their shapes are few, since each is compiled: so rows repeat."""
     sizes = np.searchsorted(_LENGTHS[:-1], [len(texts[row]) + 2 for row in rows])
     for size, length in enumerate(_LENGTHS):
-        alike, count = rows[sizes == size], _BATCH_PIECES // length
+        alike, count = rows[sizes == size], BATCH_PIECES // length
         for start in range(0, len(alike), count):
             yield np.resize(alike[start : start + count], count), length
 

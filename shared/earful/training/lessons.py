@@ -28,7 +28,7 @@ class Lessons:
     weights: Floats  # (comments, outputs) 0 where there is no label
     departments: slice
     topics: slice
-    borrowed: int = 0  # comments from the starter corpus
+    borrowed: int = 0  # comments that are not the organisation's
 
     @classmethod
     def of(cls, examples: Examples, vectors: Vectors) -> "Lessons":
@@ -52,6 +52,18 @@ class Lessons:
         targets, weights = block_diag(self.targets, starter.targets), block_diag(self.weights, starter.weights)
         return replace(
             self, texts=self.texts + starter.texts, targets=targets, weights=weights, borrowed=len(starter.texts)
+        )
+
+    def with_made_up(self, texts: list[Ints], chances: Floats) -> "Lessons":
+        """`chances` are a teacher's, for the organisation's own outputs. Those that have no label are not taught."""
+        targets = np.pad(chances, [(0, 0), (0, self.targets.shape[1] - chances.shape[1])])
+        labelled = self.weights[: len(self.texts) - self.borrowed].max(axis=0)
+        return replace(
+            self,
+            texts=self.texts + texts,
+            targets=np.vstack([self.targets, targets]),
+            weights=np.vstack([self.weights, np.broadcast_to(labelled, targets.shape)]),
+            borrowed=self.borrowed + len(texts),
         )
 
     def mixed(self, own: Longs) -> Longs:

@@ -2,7 +2,7 @@
 
 import logging
 from itertools import count
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,6 +18,9 @@ from earful.training.blend import Voice, best_blend
 from earful.training.examples import FOLDS, Examples, Learned, Learner, Progress
 from earful.training.fit import Setting, regression
 from earful.training.pretrained import LOST, pretrained_vectors, spelled_vectors
+
+if TYPE_CHECKING:
+    from earful.training.lessons import Lessons
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +43,9 @@ def learn_convolution(examples: Examples, progress: Progress, /) -> Learned | No
         return None
     # JAX takes longer to import than a small organisation takes to train.
     from earful.training.convolution import Recipe, Trainer
-    from earful.training.lessons import Lessons
 
     part, notes = _vectors(examples, progress)
-    vectors, every = vectors_of(part), np.arange(len(examples))
-    lessons = Lessons.of(examples, vectors)
-    if part.meta["source"] and examples.known[:, :FIRST_DEPARTMENT].sum(axis=0).max() >= LEAST_AGREEING_COMMENTS:
-        lessons = lessons.with_starter(examples, vectors)
+    vectors, every, lessons = vectors_of(part), np.arange(len(examples)), lessons_of(examples, part)
     trainer = Trainer(lessons, vectors.rows, Recipe())
     steps = trainer.steps(lessons.mixed(every), MOST_FIT_PLACES)
     fold_steps = steps * (FOLDS - 1) // FOLDS
@@ -61,15 +60,29 @@ def learn_convolution(examples: Examples, progress: Progress, /) -> Learned | No
         unseen, seen = every[examples.folds == fold], every[examples.folds != fold]
         if len(unseen) and len(seen):
             held_out[unseen] = trainer.logits(trainer.fit(lessons.mixed(seen), fold_steps, stepped), unseen)
-    weights, kept = trainer.fit(lessons.mixed(every), steps, stepped), _kept_outputs(examples, held_out, validated)
-    layer, bias = weights["layer"] @ kept, weights["bias"] @ kept
-    network = convolution_part(weights["filters"], weights["offsets"], layer, bias, part)
+    weights = trainer.fit(lessons.mixed(every), steps, stepped)
+    kept = kept_outputs(examples, held_out, validated)
     progress(_STAGE, 1)
     notes |= {"filters": FILTERS, "width": WIDTH, "steps": steps, "folds": folds}
-    return Learned(network, speaks, held_out @ kept, validated, notes)
+    return Learned(network_part(weights, kept, part), speaks, held_out @ kept, validated, notes)
 
 
-def _kept_outputs(examples: Examples, held_out: Floats, validated: Bools) -> Floats:
+def lessons_of(examples: Examples, part: Part) -> "Lessons":
+    # The starter corpus is read by a module that trains, and so imports this one.
+    from earful.training.lessons import Lessons
+
+    lessons = Lessons.of(examples, vectors_of(part))
+    if part.meta["source"] and examples.known[:, :FIRST_DEPARTMENT].sum(axis=0).max() >= LEAST_AGREEING_COMMENTS:
+        return lessons.with_starter(examples, vectors_of(part))
+    return lessons
+
+
+def network_part(weights: dict[str, Floats], kept: Floats, vectors: Part) -> Part:
+    layer, bias = weights["layer"] @ kept, weights["bias"] @ kept
+    return convolution_part(weights["filters"], weights["offsets"], layer, bias, vectors)
+
+
+def kept_outputs(examples: Examples, held_out: Floats, validated: Bools) -> Floats:
     """(the network's outputs, the organisation's): its own, plus the starter corpus's as far as they prove to agree."""
     own = len(examples.outputs)
     kept = np.eye(held_out.shape[1], own, dtype=np.float32)

@@ -16,6 +16,7 @@ import numpy as np
 from msgspec import Struct
 
 from earful.arrays import Floats, Ints
+from earful.errors import Unusable
 from earful.events import Comment
 from earful.files import write_whole
 from earful.models.parts import Part
@@ -64,8 +65,8 @@ def pretrained_vectors(progress: Progress = silent) -> Part | None:
             if not path.exists():
                 write_whole(path, _prepare(read_encoder(source), Path(source).name, progress).to_bytes())
         return _read(path)
-    except Exception as error:  # The hub's client, its HTTP library and safetensors share no class of error.
-        log.warning("the word vectors %s cannot be loaded (%s: %s)", source, type(error).__name__, error)
+    except Exception as error:  # A model of the wrong shape can fail anywhere in the encoder.
+        log.warning("the word vectors cannot be loaded: %s", error)
         _failed_at[source] = time.monotonic()
         return None
 
@@ -75,10 +76,11 @@ def read_encoder(source: str) -> "Encoder":
 
     from earful.training.encoder import FILES, Encoder
 
-    if Path(source).is_dir():
-        return Encoder.read(Path(source))
-    paths = [hf_hub_download(source, name) for name in FILES]
-    return Encoder.read(Path(paths[0]).parent)
+    try:
+        paths = [Path(source, name) if Path(source).is_dir() else hf_hub_download(source, name) for name in FILES]
+        return Encoder.read(Path(paths[0]).parent)
+    except Exception as error:  # The hub's client, its HTTP library and safetensors share no class of error.
+        raise Unusable(f"the encoder {source} cannot be loaded ({type(error).__name__}: {error})") from error
 
 
 def spelled_vectors(*batches: Signatures) -> Part:
@@ -116,11 +118,9 @@ def _prepare(encoder: "Encoder", name: str, progress: Progress) -> Part:
     english = _english_words()
     # "refund" means more than "ref" and "##und" do, so common words that the encoder cuts up get rows of their own.
     words = [word for word in english if word not in meanings and word.isalpha()][:ADDED_WORDS]
-    cut = vectors_of(vectors_part(pieces, _widened(inputs), name)).cut(featurize(list(map(Comment, words))))
-    first_numbers = np.array([text[0] for text in texts], np.int32)
     # Encoding is the slow step, and names and the ends of words gain little from it.
     whole = [row for row, piece in enumerate(pieces) if piece in english or not piece.isascii() or len(piece) < 3]
-    to_encode = [texts[row] for row in whole] + [first_numbers[numbers] for numbers in cut.by_comment()]
+    to_encode = [texts[row] for row in whole] + _cut_up(words, meanings)
     encoded = _centred(encoder.sentence_vectors(to_encode, partial(progress, "Preparing word vectors")))
     of_pieces, of_words, outputs = encoded[: len(whole)], encoded[len(whole) :], np.zeros_like(inputs)
     outputs[whole] = of_pieces
@@ -128,6 +128,20 @@ def _prepare(encoder: "Encoder", name: str, progress: Progress) -> Part:
     guessed_inputs = of_words @ np.linalg.solve(ridge, of_pieces.T @ inputs[whole])
     both = np.block([[inputs, outputs], [guessed_inputs, of_words]])
     return vectors_part(pieces + words, _widened(both @ np.linalg.eigh(both.T @ both).eigenvectors[:, ::-1]), name)
+
+
+def in_encoders_numbers(encoder: "Encoder", vocabulary: list[str]) -> list[Ints]:
+    """What each piece of the vectors that were made from this encoder is to the encoder."""
+    meanings = _meanings(encoder.vocabulary)
+    words = [piece for piece in vocabulary if piece not in meanings]
+    meanings |= zip(words, _cut_up(words, meanings), strict=True)
+    return [meanings[piece] for piece in vocabulary]
+
+
+def _cut_up(words: list[str], meanings: dict[str, Ints]) -> list[Ints]:
+    pieces = vectors_of(vectors_part(list(meanings), np.eye(len(meanings), DIMENSIONS, dtype=np.float32), None))
+    first_numbers = np.array([meaning[0] for meaning in meanings.values()], np.int32)
+    return [first_numbers[numbers] for numbers in pieces.cut(featurize(list(map(Comment, words)))).by_comment()]
 
 
 def _meanings(vocabulary: list[str]) -> dict[str, Ints]:

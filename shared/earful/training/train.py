@@ -69,8 +69,13 @@ def train_on(
 def _learned(examples: Examples, progress: Progress) -> dict[str, Learned]:
     method = examples.organisation.method
     learners: dict[str, Learner] = {} if method == "cnn" else {"linear": fit.learn}
-    if method in ("auto", "cnn"):
+    if method in ("auto", "cnn", "distil"):
         learners |= network.LEARNERS
+    if method == "distil":
+        # It imports JAX, which takes longer than a small organisation takes to train.
+        from earful.training.distillation import learn_distilled
+
+        learners["convolution"] = learn_distilled
     if method == "evolve":
         learners[GENOME] = evolve.learn
     return {name: it for name, learner in learners.items() if (it := learner(examples, progress))}

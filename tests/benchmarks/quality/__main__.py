@@ -4,7 +4,7 @@ import argparse
 import os
 from importlib import import_module
 
-STUDIES = ("peers", "curve", "ablations", "distillation")
+STUDIES = ("peers", "curve", "ablations")
 
 
 def main():
@@ -16,7 +16,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", nargs="?", choices=STUDIES, default="peers")
     parser.add_argument("--corpora", nargs="+", choices=list(HEADS), default=list(HEADS))
-    parser.add_argument("--contestants", nargs="+", choices=list(CONTESTANTS), default=list(CONTESTANTS))
+    quick = [name for name in CONTESTANTS if name != "distil"]
+    parser.add_argument("--contestants", nargs="+", choices=list(CONTESTANTS), default=quick)
     parser.add_argument("--validation", action="store_true", help="for tuning: test on a quarter of the training split")
     options = parser.parse_args()
     default_bundle()

@@ -36,10 +36,10 @@ def answers_of(bundle, rows):
     }
 
 
-def earful(split):
+def earful(split, method="auto"):
     from earful.training.evaluation import evaluate
 
-    bundle = trained(split, Organisation(target_precision=ROUTING_PRECISION))
+    bundle = trained(split, Organisation(target_precision=ROUTING_PRECISION), method)
     return answers_of(bundle, split.test) | {"review": evaluate(bundle, as_labelled(split.test))["review"]}
 
 
@@ -120,4 +120,5 @@ def _with_threshold(peer, split):
     return answers
 
 
-CONTESTANTS = {"earful": earful} | {peer.__name__: partial(_with_threshold, peer) for peer in (fasttext, tfidf, minilm)}
+CONTESTANTS = {"earful": earful, "distil": partial(earful, method="distil")}
+CONTESTANTS |= {peer.__name__: partial(_with_threshold, peer) for peer in (fasttext, tfidf, minilm)}

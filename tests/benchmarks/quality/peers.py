@@ -27,7 +27,7 @@ def measure(splits, options):
                 marks.setdefault(f"{split.corpus} {head}", []).append(marked)
                 print(split.corpus, head, name, figure(marked.score()), costs[-1][-1], file=sys.stderr)
             if review := answers.get("review"):
-                reviews.append([split.corpus, review["coverage"], review["precision"]])
+                reviews.append([f"{split.corpus}, {name}", review["coverage"], review["precision"]])
 
     def table(title, cell, suffix=""):
         show(title, ["", *names], ([task, *map(cell, its)] for task, its in marks.items() if task.endswith(suffix)))
