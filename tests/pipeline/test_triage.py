@@ -1,7 +1,9 @@
+import json
+import select
 import subprocess
 
 from tests import corpora
-from tests.processes import EARFUL, without_settings
+from tests.processes import EARFUL, FIRST_START_SECONDS, without_settings
 
 LOST = "My bagage was lost at JFK and my suitcase is still missing"
 THANKS = "Thank you to the wonderful crew, it was a lovely flight"
@@ -40,6 +42,20 @@ def test_a_bad_row_is_reported_while_the_rest_go_through():
     assert ended.returncode == 1
     assert len(ended.stdout.splitlines()) == 2
     assert "standard input:2" in ended.stderr
+
+
+def test_a_piped_comment_is_answered_before_the_next_comes_and_a_closed_output_ends_it_quietly():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*EARFUL, "triage", "-"], env=without_settings(), bufsize=0, **pipes) as process:
+        for text, route in ((LOST, "baggage"), (THANKS, "compliments")):
+            process.stdin.write(json.dumps({"text": text}).encode() + b"\n")
+            assert select.select([process.stdout], [], [], FIRST_START_SECONDS)[0]
+            assert json.loads(process.stdout.readline())["route"] == route
+        process.stdout.close()
+        process.stdin.write(b'{"text": "nobody is listening"}\n')
+        process.stdin.close()
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == 1
 
 
 @corpora.needs_shared
