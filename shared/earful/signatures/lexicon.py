@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from earful.arrays import Bytes, Hashes, Ints
+from earful.arrays import Bytes, Floats, Hashes, Ints, Longs
 from earful.compiled import kernel
 from earful.files import write_whole
 from earful.settings import cache_folder
@@ -22,14 +22,7 @@ from earful.signatures.batch import SIGNATURE_VERSION
 from earful.signatures.characters import character_tables
 from earful.signatures.hashing import spell_out, word_hashes
 from earful.signatures.sieves import sieve_of
-from earful.signatures.spelling import (
-    ENTRY_BITS,
-    MAX_LETTERS,
-    Dictionary,
-    alphabet_of,
-    fill_keys,
-    fingerprint,
-)
+from earful.signatures.spelling import MAX_LETTERS, Dictionary, alphabet_of, fill_keys, posting_of
 
 ENTRIES = 30_000
 BUCKETS = 1 << 17
@@ -87,30 +80,31 @@ def _dictionary(shares: dict[str, float]) -> Dictionary:
     offered = [word for word in shares if plain.fullmatch(word) or word in _CONTRACTIONS]
     entries = sorted(offered, key=lambda word: (-shares[word], word))[:ENTRIES]
     letters, offsets = spell_out(entries)
-    alphabets, keys, pairs = _postings(letters, offsets)
-    pairs = np.unique(pairs)
+    commonness = np.array([math.log(shares[word]) for word in entries], np.float32)
+    keys, postings = _postings(letters, offsets, commonness)
+    buckets = (keys & np.uint64(BUCKETS - 1)).astype(np.int32)
+    order = np.lexsort((postings, buckets))
+    # A double letter gives a word the same key twice.
+    order = order[np.append(True, (np.diff(postings[order]) != 0) | (np.diff(buckets[order]) != 0))]
     return Dictionary(
         sieve_of(word_hashes(list(shares))),
         letters,
         offsets,
-        np.array([math.log(shares[word]) for word in entries], np.float32),
-        alphabets,
+        commonness,
         sieve_of(keys),
-        np.searchsorted(pairs >> np.uint64(32), np.arange(BUCKETS + 1, dtype=np.uint64)).astype(np.int32),
-        pairs.astype(np.int32),
+        np.searchsorted(buckets[order], np.arange(BUCKETS + 1)).astype(np.int32),
+        postings[order],
     )
 
 
 @kernel
-def _postings(letters: Bytes, offsets: Ints) -> tuple[Hashes, Hashes, Hashes]:
-    """The entries' alphabets; their keys; and for each key, its bucket in the high half and its posting in the low."""
-    alphabets, keys = np.empty(len(offsets) - 1, np.uint64), np.empty(len(letters) + 2 * len(offsets), np.uint64)
-    pairs, count = np.empty_like(keys), 0
-    for entry in range(len(alphabets)):
+def _postings(letters: Bytes, offsets: Ints, commonness: Floats) -> tuple[Hashes, Longs]:
+    """The entries' keys, and a posting for each."""
+    keys = np.empty(len(letters) + 2 * len(offsets), np.uint64)
+    postings, count = np.empty(len(keys), np.int64), 0
+    for entry in range(len(commonness)):
         start, end = int(offsets[entry]), int(offsets[entry + 1])
-        alphabets[entry] = alphabet_of(letters, start, end)
         for _ in range(fill_keys(letters, start, end, keys[count:])):
-            bucket = np.int64(keys[count] & np.uint64(BUCKETS - 1))
-            pairs[count] = bucket << 32 | fingerprint(keys[count]) << ENTRY_BITS | entry
+            postings[count] = posting_of(keys[count], entry, commonness[entry], alphabet_of(letters, start, end))
             count += 1
-    return alphabets, keys[:count], pairs[:count]
+    return keys[:count], postings[:count]

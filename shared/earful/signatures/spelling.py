@@ -8,8 +8,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from earful.arrays import Bytes, Floats, Hashes, Ints
+from earful.arrays import Bytes, Floats, Hashes, Ints, Longs
 from earful.compiled import inline, lean_kernel
+from earful.prefetching import prefetch
 from earful.signatures.eights import count_ones
 from earful.signatures.hashing import BASE, extend, finish, hash_span
 from earful.signatures.sieves import may_hold
@@ -17,7 +18,12 @@ from earful.signatures.sieves import may_hold
 MIN_LETTERS: Final = 4
 MAX_LETTERS: Final = 20
 MAX_KEYS: Final = MAX_LETTERS + 2
-ENTRY_BITS: Final = 16
+# A posting holds all that is needed to turn most candidates away. From the top: its key's top bits, the entry, its
+# rarity rounded down, and its alphabet.
+_FINGERPRINT_SHIFT: Final = 49
+_ENTRY_SHIFT: Final = 33
+_RARITY_SHIFT: Final = 27
+_ALPHABET_MASK: Final = (1 << _RARITY_SHIFT) - 1
 
 # What slips cost, in the unit of `Dictionary.commonness`: natural logarithms of probability.
 _APOSTROPHE_COST: Final = 2
@@ -43,10 +49,9 @@ class Dictionary(NamedTuple):
     letters: Bytes  # the entries: words common enough to be offered as corrections
     offsets: Ints
     commonness: Floats
-    alphabets: Hashes  # which letters each entry has, a bit for each
     sieve: Hashes  # of the keys; it turns most away before they miss the cache
     buckets: Ints  # the postings of key `k` lie in bucket `k % (len(buckets) - 1)`
-    postings: Ints  # the key's top bits, then ENTRY_BITS bits of entry
+    postings: Longs
 
 
 @inline
@@ -55,16 +60,18 @@ def is_known(dictionary: Dictionary, key: np.uint64) -> bool:
 
 
 @inline
-def fingerprint(key: np.uint64) -> int:
-    return int(np.int64(key >> np.uint64(33 + ENTRY_BITS)))
+def posting_of(key: np.uint64, entry: int, commonness: float, alphabet: int) -> int:
+    top = np.int64(key) >> _FINGERPRINT_SHIFT << _FINGERPRINT_SHIFT
+    return int(top | entry << _ENTRY_SHIFT | int(-commonness) << _RARITY_SHIFT | alphabet)
 
 
 @inline
-def alphabet_of(letters: Bytes, start: int, end: int) -> np.uint64:
-    bits = np.uint64(0)
-    for at in range(start, end):
-        bits |= np.uint64(letters[np.uint64(at)] != _APOSTROPHE) << np.uint64(letters[np.uint64(at)] & 63)
-    return bits
+def alphabet_of(letters: Bytes, start: int, end: int) -> int:
+    """Which letters a word has, a bit for each."""
+    bits = 0
+    for at in range(np.uint64(start), np.uint64(end)):
+        bits |= int(letters[at] != _APOSTROPHE) << int(letters[at] & 31)
+    return bits & _ALPHABET_MASK
 
 
 @inline
@@ -140,37 +147,45 @@ def _is_derived(letters: Bytes, start: int, end: int, dictionary: Dictionary) ->
 
 
 @inline
+def likely_keys(letters: Bytes, start: int, end: int, dictionary: Dictionary, keys: Hashes) -> int:
+    """Put in `keys` those of a word's keys that an entry may share, say how many, and send for their buckets."""
+    passed = 0
+    for index in range(fill_keys(letters, start, end, keys) if MIN_LETTERS <= end - start <= MAX_LETTERS else 0):
+        key = keys[np.uint64(passed)] = keys[np.uint64(index)]
+        passed += may_hold(dictionary.sieve, key)
+    prefetch(dictionary.buckets, bucket_of(dictionary, keys[0]))
+    return passed
+
+
+@inline
+def bucket_of(dictionary: Dictionary, key: np.uint64) -> int:
+    return int(np.int64(key & np.uint64(len(dictionary.buckets) - 2)))
+
+
+@inline
 def likeliest(
     letters: Bytes, start: int, end: int, dictionary: Dictionary, keys: Hashes, costs: Ints
 ) -> tuple[int, bool]:
     """The entry that an unknown word stands for, or -1; and whether that holds even if it may be a name.
 
-    `keys` (MAX_KEYS) and `costs` (MAX_KEYS squared) are scratch space.
+    `keys` are its likely ones, and `costs` (MAX_KEYS squared) is scratch space.
     """
     length = end - start
-    if not MIN_LETTERS <= length <= MAX_LETTERS:
-        return -1, False
-    passed = 0
-    for index in range(fill_keys(letters, start, end, keys)):
-        key = keys[np.uint64(passed)] = keys[np.uint64(index)]
-        passed += may_hold(dictionary.sieve, key)
-    if passed == 0:
-        return -1, False
     for at in range(start, end):
         if letters[at] >= 0x80:
             return -1, False
     # The longer the word, the less likely that it lies near an entry by chance.
     least_score, alphabet = -1.5 * length - 7.5, alphabet_of(letters, start, end)
     best, best_score, best_cost, second_score = -1, least_score - _MARGIN, 0, -99.0
-    for index in range(passed):
-        bucket = np.int64(keys[index] & np.uint64(len(dictionary.buckets) - 2))
-        for posting in range(dictionary.buckets[bucket], dictionary.buckets[bucket + 1]):
-            entry = dictionary.postings[posting] & (1 << ENTRY_BITS) - 1
-            if dictionary.postings[posting] >> ENTRY_BITS != fingerprint(keys[index]) or entry == best:
-                continue
-            theirs = dictionary.alphabets[entry]
+    for index in range(len(keys)):
+        bucket = bucket_of(dictionary, keys[index])
+        for at in range(np.uint32(dictionary.buckets[bucket]), np.uint32(dictionary.buckets[bucket + 1])):
+            posting = dictionary.postings[at]
+            theirs, entry = posting & _ALPHABET_MASK, posting >> _ENTRY_SHIFT & 0xFFFF
             unshared = max(count_ones(alphabet & ~theirs), count_ones(theirs & ~alphabet))
-            if dictionary.commonness[entry] - max(_APOSTROPHE_COST, unshared * _VOWEL_COST) < best_score - _MARGIN:
+            least_loss = (posting >> _RARITY_SHIFT & 63) + max(_APOSTROPHE_COST, unshared * _VOWEL_COST)
+            is_other_key = (posting ^ np.int64(keys[index])) >> _FINGERPRINT_SHIFT != 0
+            if is_other_key | (entry == best) | (-least_loss < best_score - _MARGIN):
                 continue
             begin, finish_at = dictionary.offsets[entry], dictionary.offsets[entry + 1]
             cost = _slip_cost(letters, start, end, dictionary.letters, begin, finish_at, costs)

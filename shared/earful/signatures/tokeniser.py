@@ -36,7 +36,7 @@ _ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
 
 def tokenise(text: Bytes, bounds: Ints, classes: Bytes, folds: Ints) -> tuple[Table, Ints, Bytes, Ints]:
     """The batch's words, each token's word and shape, and the offsets between comments. `text` ends in SLACK_BYTES."""
-    spaces = np.packbits(np.append(text <= _SPACE, np.ones(64, np.bool_)), bitorder="little")
+    spaces = np.append(np.packbits(text <= _SPACE, bitorder="little"), np.full(8, 0xFF, np.uint8))
     written, shapes, offsets = np.empty(len(text), np.int32), np.empty(len(text), np.uint8), np.empty_like(bounds)
     room = 256 + len(text) // 13
     while True:
