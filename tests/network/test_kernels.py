@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from earful.errors import Unusable
 from earful.events import Comment
 from earful.models import convolution, pooling
+from earful.models.layers import Layer
 from earful.models.parts import Evidence, Part
 from earful.models.vectors import DIMENSIONS, MAX_PIECES_A_WORD, STEPS, vectors_of, vectors_part
 from earful.models.windows import FILTERS, LARGEST_AMOUNT, RUN_PIECES
@@ -32,9 +33,11 @@ NETWORK = {
     "offsets": normal(FILTERS) / 4,
     "layer": normal(2 * FILTERS, OUTPUTS) / 16,
     "bias": normal(OUTPUTS),
+    "hidden": normal(2 * FILTERS, convolution.HIDDEN) / 16,
+    "upper": normal(convolution.HIDDEN, OUTPUTS) / 8,
 }
 LAYER = normal(OUTPUTS, DIMENSIONS)
-CONVOLUTION = convolution.convolution_part(**NETWORK, vectors=VECTORS)
+CONVOLUTION = convolution.convolution_part(convolution.Network(**NETWORK), VECTORS)
 POOLING = pooling.pooling_part(LAYER, NETWORK["bias"], VECTORS)
 
 words = st.sampled_from(["bag", "lost", "my", "late", "don't", "@someone", "!", "zqxkx", "éé", "漢"])
@@ -83,8 +86,8 @@ def test_the_table_gives_what_the_trained_network_does(batch):
     padded = np.vstack([ROWS, np.zeros(DIMENSIONS)]) / STEPS
     table = np.stack([padded @ half + NETWORK["offsets"] / 2 for half in np.split(NETWORK["filters"], 2)], axis=1)
     pools = [plain_pools(pieces, table) for pieces in vectors_of(VECTORS).cut(batch).by_comment()]
-    expected = pools @ NETWORK["layer"] + NETWORK["bias"]
-    np.testing.assert_allclose(convolution.Scorer(CONVOLUTION).read(batch).logits, expected, atol=0.06)
+    expected = pools @ NETWORK["layer"] + np.maximum(pools @ NETWORK["hidden"], 0) @ NETWORK["upper"] + NETWORK["bias"]
+    np.testing.assert_allclose(convolution.Scorer(CONVOLUTION).read(batch).logits[:, :OUTPUTS], expected, atol=0.06)
 
 
 @seeded
@@ -103,7 +106,7 @@ def test_pooling_in_8_bits_is_exact_even_at_the_table_s_limits(batch, seed):
 def test_the_pooling_part_is_a_layer_on_the_mean_direction(batch):
     sums = np.array([ROWS[pieces].sum(axis=0) for pieces in vectors_of(VECTORS).cut(batch).by_comment()])
     expected = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1) @ LAYER.T + NETWORK["bias"]
-    np.testing.assert_allclose(pooling.Scorer(POOLING).read(batch).logits, expected, atol=1e-4)
+    np.testing.assert_allclose(pooling.Scorer(POOLING).read(batch).logits[:, :OUTPUTS], expected, atol=1e-4)
 
 
 @both
@@ -121,7 +124,7 @@ def test_the_tokens_shares_add_up_to_the_logits(scorer, batch):
     reading, evidence = scorer().read(batch), Evidence(*np.zeros((2, len(batch.written)), np.float32))
     reading.explain(np.tile(np.int32([0, 5]), (len(batch), 1)), np.tile(np.float32([-1, 2]), (len(batch), 1)), evidence)
     shares = [its.sum() for its in np.split(evidence.tokens, batch.offsets[1:-1])]
-    np.testing.assert_allclose(shares, (reading.logits - NETWORK["bias"])[:, [0, 5]] @ [-1, 2], atol=0.02)
+    np.testing.assert_allclose(shares, (reading.logits[:, :OUTPUTS] - NETWORK["bias"])[:, [0, 5]] @ [-1, 2], atol=0.02)
 
 
 @pytest.mark.parametrize("before", [0, 1, RUN_PIECES - 1, RUN_PIECES, 1000])
@@ -130,7 +133,9 @@ def test_the_word_that_fires_a_filter_gets_the_credit_wherever_it_is(before, pla
     filters = np.zeros((2, DIMENSIONS, FILTERS), np.float32)
     filters[place_in_window] = np.linalg.pinv(ROWS / STEPS)[:, [VOCABULARY.index("lost")]]
     layer, zeros = np.ones((2 * FILTERS, 1), np.float32), np.zeros(FILTERS, np.float32)
-    part = convolution.convolution_part(filters.reshape(-1, FILTERS), zeros, layer, zeros[:1], VECTORS)
+    silent = np.zeros_like(NETWORK["hidden"]), np.zeros((convolution.HIDDEN, 1))
+    network = convolution.Network(filters.reshape(-1, FILTERS), zeros, layer, *silent, zeros[:1])
+    part = convolution.convolution_part(network, VECTORS)
     batch = featurize([Comment("late"), Comment("my " * before + "lost bag")])
     evidence = Evidence(*np.zeros((2, len(batch.written)), np.float32))
     convolution.Scorer(part).read(batch).explain(np.zeros((2, 2), np.int32), np.ones((2, 2), np.float32), evidence)
@@ -148,3 +153,12 @@ def test_serving_imports_no_training_library():
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "earful.models.windows" in imported
     assert not {"jax", "optax", "sklearn", "huggingface_hub", "earful.training"} & set(imported)
+
+
+@seeded
+@given(st.integers(0, 20), st.integers(1, 40), st.integers(1, 40))
+def test_a_layer_of_any_shape_is_a_matrix_product(comments, features, outputs):
+    rows, weights, bias = normal(comments, features), normal(outputs, features), normal(outputs)
+    sums = Layer(weights, bias)(rows)
+    np.testing.assert_allclose(sums[:, :outputs], rows @ weights.T + bias, atol=1e-4)
+    assert not sums[:, outputs:].any()

@@ -1,4 +1,4 @@
-"""The convolution part: filters over neighbouring word pieces, pooled over the comment, then a linear layer.
+"""The convolution part: filters over neighbouring word pieces, pooled over the comment, then two layers.
 
 The word vectors are frozen, so what a piece adds to a filter depends on the piece and its place in the window alone.
 Those amounts are tabled in 8 bits when the part is opened, and a convolution is then a sum of rows. A word never seen
@@ -6,32 +6,46 @@ before is cut into known pieces, so the table never grows.
 """
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
-from earful.arrays import Floats, Ints
+from earful.arrays import CACHE_LINE_BYTES, Floats, Ints, aligned
 from earful.compiled import kernel, lean_kernel
 from earful.errors import Unusable
+from earful.models.lanes import LANES, add_scaled, no_sums, store_sums
+from earful.models.layers import Layer
 from earful.models.parts import Evidence, Part
-from earful.models.vectors import DIMENSIONS, STEPS, Narrow, Pieces, Shorts, dense, vectors_of
+from earful.models.vectors import DIMENSIONS, STEPS, Narrow, Pieces, Shorts, vectors_of
 from earful.models.windows import FILTERS, LARGEST_AMOUNT, RUN_PIECES, pool_run
+from earful.prefetching import prefetch
 from earful.signatures.batch import Signatures
 
 KIND: Final = "convolution"
 # A window is a piece and the one before it.
 WIDTH: Final = 2
+# Hidden units let distant words change each other's meaning, as in "thanks for the three hours on the tarmac".
+HIDDEN: Final = 32
 
 _TABLED_AT_ONCE: Final = 2048
-_CACHE_LINE_BYTES: Final = 64
 
 
-def convolution_part(filters: Floats, offsets: Floats, layer: Floats, bias: Floats, vectors: Part) -> Part:
-    """From a trained network.
+class Network(NamedTuple):
+    """Its logits are `pools @ layer + relu(pools @ hidden) @ upper + bias`.
 
-    `filters` is (WIDTH * DIMENSIONS, FILTERS), over vectors of spread 1, and `offsets` their biases. `layer` is
-    (2 * FILTERS, outputs), over each filter's greatest activation and then its mean one.
+    The pools are each filter's greatest activation, and then each one's mean.
     """
+
+    filters: Floats  # (WIDTH * DIMENSIONS, FILTERS) over vectors of spread 1
+    offsets: Floats  # (FILTERS,) their biases
+    layer: Floats  # (2 * FILTERS, outputs)
+    hidden: Floats  # (2 * FILTERS, HIDDEN) with no bias, so that the words' shares add up to the logits
+    upper: Floats  # (HIDDEN, outputs)
+    bias: Floats  # (outputs,)
+
+
+def convolution_part(network: Network, vectors: Part) -> Part:
+    filters, offsets, layer, hidden, upper, bias = network
     by_place = np.hstack(np.split(filters / STEPS, WIDTH))
     shared_offsets = np.tile(offsets / WIDTH, WIDTH)
     amounts = np.abs(vectors_of(vectors).rows.astype(np.float32) @ by_place + shared_offsets)
@@ -42,7 +56,8 @@ def convolution_part(filters: Floats, offsets: Floats, layer: Floats, bias: Floa
         "filters": np.clip(np.rint(by_place / (scale := np.abs(by_place).max(axis=0) / 127 + 1e-12)), -127, 127),
         "scales": scale / both_steps,
         "offsets": shared_offsets / both_steps,
-        "layer": layer.T * np.tile(steps, 2),
+        "layer": np.hstack([hidden, layer]).T * np.tile(steps, 2),
+        "upper": upper.T,
         "bias": bias,
     }
     typed = {name: np.ascontiguousarray(a, np.int8 if name == "filters" else np.float32) for name, a in arrays.items()}
@@ -52,42 +67,48 @@ def convolution_part(filters: Floats, offsets: Floats, layer: Floats, bias: Floa
 class Scorer:
     def __init__(self, part: Part) -> None:
         self._vectors, self._layer, self._bias = vectors_of(part.needs[0]), part.arrays["layer"], part.arrays["bias"]
-        filters, scales, offsets = (part.arrays[name] for name in ("filters", "scales", "offsets"))
-        row = (WIDTH * FILTERS,)
-        expected = (DIMENSIONS, *row), row, row, (len(self._bias), 2 * FILTERS)
-        if (filters.shape, scales.shape, offsets.shape, self._layer.shape) != expected:
+        filters, scales, offsets, upper = (part.arrays[name] for name in ("filters", "scales", "offsets", "upper"))
+        row, outputs, self._upper = (WIDTH * FILTERS,), len(self._bias), upper
+        expected = (DIMENSIONS, *row), row, row, (HIDDEN + outputs, 2 * FILTERS), (outputs, HIDDEN)
+        if (filters.shape, scales.shape, offsets.shape, self._layer.shape, upper.shape) != expected:
             raise Unusable("the bundle is corrupt: its convolution part's tables do not match")
+        self._first = Layer(self._layer, np.pad(self._bias, (HIDDEN, 0)))
+        self._second = Layer(upper, np.zeros_like(self._bias))
         self._table = _table(self._vectors.rows, filters.astype(np.float32), scales, offsets)
 
     @property
     def nbytes(self) -> int:
-        return self._table.nbytes
+        return self._table.nbytes + self._first.nbytes + self._second.nbytes
 
     def read(self, signatures: Signatures) -> "_Reading":
         pieces, count = self._vectors.cut(signatures), len(signatures)
-        pools, peaks = np.empty((count, 2 * FILTERS), np.float32), np.empty((count, FILTERS), np.int32)
+        pools, peaks = aligned((count, 2 * FILTERS), np.float32), aligned((count, FILTERS), np.int32)
         _pool(self._table, pieces.numbers, pieces.offsets, np.empty(3 * FILTERS, np.int16), pools, peaks)
-        return _Reading(dense(pools, self._layer, self._bias), self._layer, pieces, pools, peaks)
+        sums = self._first(pools)
+        logits = self._second(np.maximum(sums[:, :HIDDEN], 0))
+        logits += sums[:, HIDDEN:]
+        return _Reading(logits, self._layer, self._upper, pieces, pools, peaks, sums)
 
 
 @dataclass(slots=True)
 class _Reading:
     logits: Floats
     layer: Floats
+    upper: Floats
     pieces: Pieces
     pools: Floats
     peaks: Ints
+    sums: Floats  # (comments, HIDDEN + outputs) of the pools, by each row of the layer
 
     def explain(self, columns: Ints, weights: Floats, evidence: Evidence) -> None:
         _, tokens, offsets = self.pieces
-        _explain(self.layer, self.pools, self.peaks, tokens, offsets, columns, weights, evidence.tokens)
+        shares = evidence.tokens
+        _explain(self.layer, self.upper, self.pools, self.peaks, self.sums, tokens, offsets, columns, weights, shares)
 
 
 def _table(rows: Narrow, filters: Floats, scales: Floats, offsets: Floats) -> Narrow:
     """A row a piece: what it adds to each filter as a window's earlier piece, then as its later. Last is no piece."""
-    size = (len(rows) + 1) * WIDTH * FILTERS
-    room = np.empty(size + _CACHE_LINE_BYTES, np.int8)
-    table = room[-room.ctypes.data % _CACHE_LINE_BYTES :][:size].reshape(-1, WIDTH * FILTERS)
+    table = aligned((len(rows) + 1, WIDTH * FILTERS), np.int8)
     for start in range(0, len(rows), _TABLED_AT_ONCE):
         _narrow(rows[start : start + _TABLED_AT_ONCE].astype(np.float32) @ filters, scales, offsets, table[start:])
     _narrow(np.zeros((1, WIDTH * FILTERS), np.float32), scales, offsets, table[-1:])
@@ -108,6 +129,9 @@ def _pool(table: Narrow, pieces: Ints, offsets: Ints, run: Shorts, pools: Floats
     for comment in range(len(pools)):
         start, end = offsets[comment], offsets[comment + 1]
         share = np.float32(1) / np.float32(max(end - start, 1))
+        for ahead in range(np.uint64(end), np.uint64(offsets[min(comment + 2, len(pools))])):
+            for line in range(0, WIDTH * FILTERS, CACHE_LINE_BYTES):
+                prefetch(table, pieces[ahead] * WIDTH * FILTERS + line)
         pool_run(table, pieces, start, min(start + RUN_PIECES, end), len(table) - 1, run)
         for one in range(FILTERS):
             pools[comment, one], pools[comment, FILTERS + one] = run[one], np.float32(run[FILTERS + one]) * share
@@ -124,19 +148,37 @@ def _pool(table: Narrow, pieces: Ints, offsets: Ints, run: Shorts, pools: Floats
 
 @kernel
 def _explain(
-    layer: Floats, pools: Floats, peaks: Ints, tokens: Ints, offsets: Ints, columns: Ints, weights: Floats,
-    shares: Floats,
+    layer: Floats, upper: Floats, pools: Floats, peaks: Ints, sums: Floats, tokens: Ints, offsets: Ints, columns: Ints,
+    weights: Floats, shares: Floats,
 ) -> None:  # fmt: skip
-    """All of a filter's part in the logits goes to the token on which it fired most."""
-    amounts = np.empty(FILTERS, np.float32)
+    """All of a filter's part in the logits, through the hidden units too, goes to the token on which it fired most."""
+    slopes, amounts = np.empty(2 * FILTERS, np.float32), np.empty(FILTERS, np.float32)
+    rows, factors = np.empty(HIDDEN + 2, np.int64), np.empty(HIDDEN + 2, np.float32)
     for comment in range(len(columns)):
-        first, second = np.uint64(columns[comment, 0]), np.uint64(columns[comment, 1])
+        first, second = np.uint32(columns[comment, 0]), np.uint32(columns[comment, 1])
         a, b = weights[comment, 0], weights[comment, 1]
         if offsets[comment] == offsets[comment + 1] or a == b == 0:
             continue
+        for line in range(0, FILTERS, LANES):
+            prefetch(pools, 2 * ((comment + 2) * FILTERS + line))
+            prefetch(pools, 2 * ((comment + 2) * FILTERS + line) + LANES)
+            prefetch(peaks, (comment + 2) * FILTERS + line)
+        rows[0], rows[1], factors[0], factors[1], count = HIDDEN + first, HIDDEN + second, a, b, 2
+        for unit in range(HIDDEN):
+            rows[np.uint64(count)] = unit
+            factors[np.uint64(count)] = a * upper[first, unit] + b * upper[second, unit]
+            count += sums[comment, unit] > 0
+        for lane in range(0, 2 * FILTERS, 8 * LANES):
+            s = t = u = v = w = x = y = z = no_sums()
+            for at in range(np.uint64(count)):
+                row, by = rows[at] * 2 * FILTERS + lane, factors[at]
+                s, t = add_scaled(layer, row, by, s), add_scaled(layer, row + LANES, by, t)
+                u, v = add_scaled(layer, row + 2 * LANES, by, u), add_scaled(layer, row + 3 * LANES, by, v)
+                w, x = add_scaled(layer, row + 4 * LANES, by, w), add_scaled(layer, row + 5 * LANES, by, x)
+                y, z = add_scaled(layer, row + 6 * LANES, by, y), add_scaled(layer, row + 7 * LANES, by, z)
+            for place, total in enumerate((s, t, u, v, w, x, y, z)):
+                store_sums(slopes, lane + place * LANES, total)
         for one in range(FILTERS):
-            mean = FILTERS + one
-            amounts[one] = (a * layer[first, one] + b * layer[second, one]) * pools[comment, one]
-            amounts[one] += (a * layer[first, mean] + b * layer[second, mean]) * pools[comment, mean]
+            amounts[one] = slopes[one] * pools[comment, one] + slopes[FILTERS + one] * pools[comment, FILTERS + one]
         for one in range(FILTERS):
-            shares[np.uint64(tokens[np.uint64(peaks[comment, one])])] += amounts[one]
+            shares[np.uint32(tokens[np.uint32(peaks[comment, one])])] += amounts[one]

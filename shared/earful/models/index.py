@@ -7,6 +7,7 @@ import numpy as np
 from earful.arrays import Hashes, Ints
 from earful.compiled import inline, kernel
 from earful.errors import Unusable
+from earful.prefetching import warm
 
 # A slot holds a row in its low bits, and the rest of the row's key above them.
 _ROW_BITS: Final = 24
@@ -41,6 +42,7 @@ def row_of(slots: Hashes, key: np.uint64) -> np.uint64:
 @kernel
 def rows_of(slots: Hashes, keys: Hashes) -> Ints:
     rows = np.empty(len(keys), np.int32)
+    warm(slots, 2 * len(keys))
     for at in range(len(keys)):
         rows[at] = row_of(slots, keys[at])
     return rows

@@ -44,6 +44,19 @@ def add_shorts(_: Any, table: Any, at: Any, sums: Any) -> Any:
 
 
 @_instruction
+def add_scaled(_: Any, floats: Any, at: Any, factor: Any, sums: Any) -> Any:
+    """`sums` plus `factor` times the floats that start `at` numbers into a contiguous table."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_FLOATS, None), arguments[2], ir.IntType(32)(0))
+        factors = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+        row = builder.load(_address(context, builder, signature, arguments, _FLOATS), align=4)
+        return builder.fadd(arguments[3], builder.fmul(row, factors, flags=["contract"]), flags=["contract"])
+
+    return _SUMS(floats, types.int64, types.float32, _SUMS), generate
+
+
+@_instruction
 def store_sums(_: Any, floats: Any, at: Any, sums: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments, _FLOATS), align=4)

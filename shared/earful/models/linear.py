@@ -14,7 +14,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from earful.arrays import Floats, Hashes, Ints
+from earful.arrays import Floats, Hashes, Ints, aligned
 from earful.compiled import kernel, lean_kernel
 from earful.errors import Unusable
 from earful.models.facts import Facts
@@ -22,6 +22,7 @@ from earful.models.features import FIRST_WORD, gram_keys, pair_key
 from earful.models.index import index_of, row_of, rows_of
 from earful.models.lanes import LANES, add_shorts, copy_shorts, no_sums, store_sums
 from earful.models.parts import Evidence, Part
+from earful.prefetching import warm
 from earful.signatures.batch import Signatures
 
 Shorts = NDArray[np.int16]
@@ -54,7 +55,8 @@ class Scorer:
         places, pairs = np.empty_like(tokens), np.empty_like(tokens)
         last_seen = np.zeros(len(words), np.int32)
         _look_up(pair_index, words.hashes, tokens, offsets, last_seen, places, pairs)
-        rows, new_words = _known_rows(word_index, word_rows, words.hashes, last_seen)
+        rows = aligned((len(words) + 1, len(self.steps)), np.int16)
+        new_words = _known_rows(word_index, word_rows, words.hashes, last_seen, rows)
         grams, gram_offsets = gram_keys(words.letters, words.offsets, new_words)
         _spell_rows(gram_rows, rows_of(gram_index, grams), gram_offsets, new_words, rows)
         facts = self.facts.of(signatures)
@@ -87,38 +89,44 @@ def _look_up(
 ) -> None:
     """Each token's word, from 1, or 0 if its comment used it before; and its pair's row. Marks the words in use."""
     for comment in range(len(offsets) - 1):
-        before = FIRST_WORD
         for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
             word = np.uint32(tokens[token])
             places[token] = (tokens[token] + 1) * (last_seen[word] <= comment)
             last_seen[word] = comment + 1
-            pairs[token], before = row_of(index, pair_key(before, hashes[word])), hashes[word]
+    warm(index, len(tokens))
+    for comment in range(len(offsets) - 1):
+        before = FIRST_WORD
+        for token in range(np.uint64(offsets[comment]), np.uint64(offsets[comment + 1])):
+            its = hashes[np.uint32(tokens[token])]
+            pairs[token], before = row_of(index, pair_key(before, its)), its
 
 
 @kernel
-def _known_rows(index: Hashes, table: Shorts, hashes: Hashes, in_use: Ints) -> tuple[Shorts, Ints]:
-    """A row for each word in use, from row 1; and the words whose rows are yet to be made."""
+def _known_rows(index: Hashes, table: Shorts, hashes: Hashes, in_use: Ints, rows: Shorts) -> Ints:
+    """Fill a row for each word in use, from row 1. Gives the words whose rows are yet to be made."""
     width, used, count = table.shape[1], np.empty(len(hashes) + 1, np.int32), 0
     for word in range(len(hashes)):
         used[np.uint64(count)] = word
         count += in_use[word] > 0
     found, new_words, new = np.empty(count, np.int32), np.empty(count + 1, np.int32), 0
+    warm(index, 2 * count)
     for place in range(count):
         found[place] = row_of(index, hashes[np.uint32(used[place])])
-    rows = np.empty((len(hashes) + 1, width), np.int16)
+    warm(table, count)
     rows[0] = 0
     for place in range(count):
         new_words[np.uint64(new)] = used[place]
         new += found[place] == 0
         for lane in range(0, width, LANES):
             copy_shorts(rows, (used[place] + 1) * width + lane, table, found[place] * width + lane)
-    return rows, new_words[:new]
+    return new_words[:new]
 
 
 @kernel
 def _spell_rows(table: Shorts, grams: Ints, offsets: Ints, words: Ints, rows: Shorts) -> None:
     width = table.shape[1]
     totals = np.empty(width, np.float32)
+    warm(table, len(grams))
     for place, word in enumerate(words):
         for lane in range(0, width, LANES):
             sums = no_sums()
@@ -140,6 +148,7 @@ def _logits(
     width = len(steps)
     logits, scales = np.empty((len(facts), width), np.float32), np.empty((len(facts), 1), np.float32)
     pair_sums = np.empty(width, np.float32)
+    warm(pair_rows, len(pairs))
     for comment in range(len(facts)):
         for lane in range(0, width, LANES):
             # Two sums, since each addition must wait for the one before it.
@@ -165,6 +174,7 @@ def _logits(
 @lean_kernel
 def _add_shares(table: Shorts, rows: Ints, offsets: Ints, columns: Ints, weights: Floats, shares: Floats) -> None:
     """Add to each token's share the two weighted columns, its comment's, of its row."""
+    warm(table, len(rows))
     for comment in range(len(columns)):
         first, second = np.uint64(columns[comment, 0]), np.uint64(columns[comment, 1])
         first_weight, second_weight = weights[comment, 0], weights[comment, 1]

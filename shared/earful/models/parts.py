@@ -11,7 +11,7 @@ import orjson
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from earful.arrays import Floats, Ints
+from earful.arrays import Floats, Ints, aligned_copy
 from earful.signatures.batch import Signatures
 
 _HEADER = "part.json"
@@ -52,6 +52,7 @@ class Part:
     def from_bytes(cls, content: bytes, part_with: Callable[[str], "Part"]) -> "Part":
         arrays = safetensors.numpy.load(content)
         header = orjson.loads(arrays.pop(_HEADER).tobytes())
+        arrays = {name: aligned_copy(arrays.pop(name)) for name in list(arrays)}
         part = cls(header["kind"], header["meta"], arrays, header["shared"], tuple(map(part_with, header["needs"])))
         part.__dict__["digest"] = digest_of(content)
         return part

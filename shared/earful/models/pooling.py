@@ -1,6 +1,6 @@
 """The pooling part: a linear layer on the direction of a comment's mean word vector.
 
-It holds 1.5 kB an output and no table of its own, which makes it the model of small and new organisations.
+It holds 3 kB an output and no table of its own, which makes it the model of small and new organisations.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,9 @@ import numpy as np
 from earful.arrays import Floats, Ints
 from earful.compiled import kernel
 from earful.errors import Unusable
+from earful.models.layers import Layer
 from earful.models.parts import Evidence, Part
-from earful.models.vectors import DIMENSIONS, Narrow, Pieces, dense, directions, vectors_of
+from earful.models.vectors import DIMENSIONS, Narrow, Pieces, directions, vectors_of
 from earful.signatures.batch import Signatures
 
 KIND: Final = "pooling"
@@ -27,18 +28,17 @@ def pooling_part(weights: Floats, bias: Floats, vectors: Part) -> Part:
 
 
 class Scorer:
-    nbytes = 0
-
     def __init__(self, part: Part) -> None:
-        self.vectors, self.weights, self._bias = vectors_of(part.needs[0]), part.arrays["weights"], part.arrays["bias"]
-        if self.weights.shape != (len(self._bias), DIMENSIONS):
+        self.vectors, self.weights, bias = vectors_of(part.needs[0]), part.arrays["weights"], part.arrays["bias"]
+        if self.weights.shape != (len(bias), DIMENSIONS):
             raise Unusable("the bundle is corrupt: its pooling part's tables do not match")
-        self.largest = np.abs(self.weights).max(axis=1)
+        self.largest, self._layer = np.abs(self.weights).max(axis=1), Layer(self.weights, bias)
+        self.nbytes = self._layer.nbytes
 
     def read(self, signatures: Signatures) -> "_Reading":
         pieces = self.vectors.cut(signatures)
         units, scales = directions(self.vectors.rows, pieces.numbers, pieces.offsets)
-        return _Reading(dense(units, self.weights, self._bias), self, pieces, scales)
+        return _Reading(self._layer(units), self, pieces, scales)
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from earful.arrays import Bytes, Floats, Ints
+from earful.arrays import Bytes, Floats, Ints, Longs
 from earful.compiled import inline, kernel
 from earful.models.parts import Evidence
 from earful.models.vocabulary import LEGIBLE, TELLING
@@ -21,9 +21,9 @@ def reasons(signatures: Signatures, traits: Ints, evidence: Evidence) -> list[tu
     """Up to three for each comment, largest first. Only what pushed towards the decisions is given."""
     words, tokens = signatures.words, signatures.corrected
     spans, amounts = _strongest(tokens, signatures.offsets, traits, evidence.tokens, evidence.pairs)
-    lines, short = _spell(words.letters, words.offsets, tokens, spans)
-    texts = iter(str(lines.data, "utf-8").split("\n"))
-    found: list[tuple[str, ...]] = list(zip(texts, texts, texts, strict=False))
+    lines, places, short = _spell(words.letters, words.offsets, tokens, spans)
+    texts = np.array(str(lines.data, "utf-8").split("\n"), object)
+    found: list[tuple[str, ...]] = list(zip(*texts[places].tolist(), strict=True))
     for comment in short.tolist():
         first, second, _ = found[comment]
         found[comment] = (first, second) if second else (first,) if first else ()
@@ -91,26 +91,36 @@ def _strongest(tokens: Ints, offsets: Ints, traits: Ints, shares: Floats, pairs:
 
 
 @kernel
-def _spell(letters: Bytes, bounds: Ints, tokens: Ints, spans: Ints) -> tuple[Bytes, Ints]:
-    """A line for each reason, empty where there is none; and the comments that have fewer than all."""
-    size = len(spans) * REASONS
-    for comment in range(len(spans)):
-        for place in range(REASONS):
-            for token in range(spans[comment, place, 0], spans[comment, place, 1]):
-                size += bounds[tokens[token] + 1] - bounds[tokens[token]] + 1
-    lines, short = np.empty(size, np.uint8), np.empty(len(spans), np.int32)
-    out = shorts = 0
+def _spell(letters: Bytes, bounds: Ints, tokens: Ints, spans: Ints) -> tuple[Bytes, Longs, Ints]:
+    """An empty line, and then a line for each phrase and each different word among the reasons.
+
+    Also gives each reason's line, (REASONS, comments), and the comments that have fewer reasons than all.
+    """
+    numbers, short = np.zeros((REASONS, len(spans)), np.int64), np.empty(len(spans), np.int32)
+    line_of, firsts = np.zeros(len(bounds), np.int32), np.empty((len(spans) * REASONS + 2, 2), np.int32)
+    count = shorts = 0
     for comment in range(len(spans)):
         for place in range(REASONS):
             start, stop = spans[comment, place, 0], spans[comment, place, 1]
-            for token in range(start, stop):
-                for at in range(np.uint64(bounds[tokens[token]]), np.uint64(bounds[tokens[token] + 1])):
-                    lines[np.uint64(out)] = letters[at]
-                    out += 1
-                lines[out] = _SPACE
-                out += 1
-            out += start == stop
-            lines[out - 1] = _NEWLINE
+            if stop:
+                word, alone = np.uint32(tokens[np.uint32(start)]), stop - start == 1
+                known = line_of[word] * alone
+                firsts[np.uint64(count), 0], firsts[np.uint64(count), 1] = start, stop
+                count += known == 0
+                numbers[place, comment] = line = known + count * (known == 0)
+                line_of[word] = line if alone else line_of[word]
         short[shorts] = comment
         shorts += spans[comment, REASONS - 1, 1] == 0
-    return lines[:out], short[:shorts]
+    size = 0
+    for line in range(count):
+        for token in range(firsts[line, 0], firsts[line, 1]):
+            size += bounds[tokens[token] + 1] - bounds[tokens[token]] + 1
+    lines, out = np.empty(size, np.uint8), 0
+    for line in range(count):
+        for token in range(firsts[line, 0], firsts[line, 1]):
+            lines[out] = _NEWLINE if token == firsts[line, 0] else _SPACE
+            out += 1
+            for at in range(np.uint64(bounds[tokens[token]]), np.uint64(bounds[tokens[token] + 1])):
+                lines[np.uint64(out)] = letters[at]
+                out += 1
+    return lines, numbers, short[:shorts]

@@ -12,6 +12,7 @@ from earful.compiled import inline, kernel
 from earful.errors import Unusable
 from earful.models.index import index_of, row_of
 from earful.models.parts import Part
+from earful.prefetching import warm
 from earful.signatures.batch import HANDLE, Signatures
 from earful.signatures.hashing import BASE, extend, finish, spell_out, word_hashes
 
@@ -116,6 +117,7 @@ def _cut(
     # a count comes before its pieces.
     codes, spelled = np.empty(len(hashes), np.int32), np.empty(len(hashes) * (MAX_PIECES_A_WORD + 1), np.int32)
     total, filled = len(words), 0
+    warm(index, len(words))
     for word in range(len(hashes)):
         codes[word] = np.int32(row_of(index, hashes[word])) - 1 if uses[word] else 0
     for word in range(len(hashes)):
@@ -160,22 +162,3 @@ def directions(rows: Narrow, pieces: Ints, offsets: Ints) -> tuple[Floats, Float
         for dimension in range(DIMENSIONS):
             units[comment, dimension] = np.float32(sums[dimension]) * scale
     return units, scales
-
-
-@kernel
-def dense(features: Floats, weights: Floats, bias: Floats) -> Floats:
-    """`features @ weights.T + bias`. Unlike BLAS, it adds in the same order whatever the size of the batch."""
-    logits, last = np.empty((len(features), len(bias)), np.float32), len(bias) - 1
-    for comment in range(len(features)):
-        # Four outputs at a time share the loads of the features.
-        for first in range(0, len(bias), 4):
-            w, x = np.uint64(first), np.uint64(min(first + 1, last))
-            y, z = np.uint64(min(first + 2, last)), np.uint64(min(first + 3, last))
-            a = b = c = d = np.float32(0)
-            for feature in range(features.shape[1]):
-                value = features[comment, feature]
-                a, b = a + value * weights[w, feature], b + value * weights[x, feature]
-                c, d = c + value * weights[y, feature], d + value * weights[z, feature]
-            logits[comment, w], logits[comment, x] = a + bias[w], b + bias[x]
-            logits[comment, y], logits[comment, z] = c + bias[y], d + bias[z]
-    return logits

@@ -10,6 +10,7 @@ from earful.compiled import inline, kernel
 from earful.models.common_words import VERY_COMMON, common_index
 from earful.models.index import index_of, row_of
 from earful.models.parts import Part
+from earful.prefetching import warm
 from earful.signatures.batch import KNOWN, NUMBER, SYMBOL, UNKNOWN, Signatures
 
 KIND: Final = "vocabulary"
@@ -87,6 +88,7 @@ def _traits(
     traits = np.zeros(len(hashes), np.int32)
     # One organisation's few comments may share their words with a large batch.
     every = len(hashes) <= 2 * len(written)
+    warm(index, 2 * min(len(hashes), len(written)))
     for at in range(len(hashes) if every else 2 * len(written)):
         word = at if every else written[at >> 1] if at & 1 else corrected[at >> 1]
         row, common_row = np.int64(row_of(index, hashes[word])), np.int64(row_of(common, hashes[word]))

@@ -4,7 +4,7 @@ Comments are packed end to end into batches of one fixed shape, so nothing is sp
 serves every batch and fold.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Final, NamedTuple
@@ -15,7 +15,7 @@ import numpy as np
 import optax
 
 from earful.arrays import Bools, Floats, Ints, Longs
-from earful.models.convolution import WIDTH
+from earful.models.convolution import HIDDEN, WIDTH
 from earful.models.vectors import DIMENSIONS, STEPS, Narrow
 from earful.models.windows import FILTERS
 from earful.training.lessons import Lessons
@@ -57,6 +57,8 @@ class Recipe:
     """One for every organisation, chosen on validation parts of the benchmark's training splits."""
 
     layers: type[Filters] = Filters
+    # How loud the hidden units are beside the direct layer. At 0 they are silent.
+    hidden_gain: float = 2.0
     epochs: int = 8
     least_steps: int = 600
     learning_rate: float = 1.5e-3
@@ -93,7 +95,8 @@ class Trainer:
         boosts = np.zeros_like(prior)
         boosts[lessons.topics] = np.maximum(-recipe.balance * prior[lessons.topics], 0)
         start = recipe.layers.initial(random)
-        start |= {"layer": normal(random, 2 * len(start["offsets"]), len(prior), 0.1), "bias": prior}
+        start |= {"layer": normal(random, 2 * FILTERS, len(prior), 0.1), "bias": prior}
+        start |= {"hidden": normal(random, 2 * FILTERS, HIDDEN, 1), "upper": normal(random, HIDDEN, len(prior), 0.1)}
         weights = jax.tree.map(jnp.asarray, start)
         state, batches = _optimiser(recipe).init(weights), self._shuffled(rows, random)
         departments = lessons.departments.start, lessons.departments.stop
@@ -109,14 +112,14 @@ class Trainer:
             batch = batch._replace(pieces=np.where(dropped, _EMPTY, batch.pieces))
             weights, state = _step(weights, state, self._vectors, batch, labels, rate, recipe, departments)
             stepped()
-        return {name: np.asarray(array) for name, array in weights.items()}
+        return {name: np.asarray(array) for name, array in _amplified(weights, recipe).items()}
 
     def logits(self, weights: dict[str, Floats], rows: Longs) -> Floats:
         pools = [
             np.asarray(_pools(weights, self._vectors, batch, self._recipe.layers))[: len(its_rows)]
             for batch, its_rows in self._packed(rows)
         ]
-        return np.asarray(np.concatenate(pools) @ weights["layer"] + weights["bias"])
+        return np.asarray(_logits(weights, np.concatenate(pools)))
 
     def _shuffled(self, rows: Longs, random: np.random.Generator) -> Iterator[tuple[Batch, Longs]]:
         while True:
@@ -165,6 +168,14 @@ class _Labels(NamedTuple):
     kept: Bools  # (comments, pools) by dropout
 
 
+def _amplified(weights: Weights, recipe: Recipe) -> Weights:
+    return weights | {"upper": recipe.hidden_gain * weights["upper"]}
+
+
+def _logits(weights: Mapping[str, Floats | jax.Array], pools: Floats | jax.Array) -> jax.Array:
+    return jax.nn.relu(pools @ weights["hidden"]) @ weights["upper"] + pools @ weights["layer"] + weights["bias"]
+
+
 def _optimiser(recipe: Recipe) -> optax.GradientTransformation:
     return optax.adamw(1.0, weight_decay=recipe.weight_decay)
 
@@ -189,7 +200,7 @@ def _step(
 
     def loss(weights: Weights) -> jax.Array:
         pools = _pools(weights, vectors, batch, recipe.layers) * kept / (1 - recipe.pool_dropout)
-        logits = pools @ weights["layer"] + weights["bias"]
+        logits = _logits(_amplified(weights, recipe), pools)
         return jnp.sum(losses(logits, targets, slice(*departments), boosts) * heeded) / len(kept)
 
     updates, state = _optimiser(recipe).update(jax.grad(loss)(weights), state, weights)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from earful.arrays import Bools, Floats
-from earful.models.convolution import WIDTH, convolution_part
+from earful.models.convolution import WIDTH, Network, convolution_part
 from earful.models.outputs import FIRST_DEPARTMENT
 from earful.models.parts import Part
 from earful.models.pooling import pooling_part
@@ -78,8 +78,8 @@ def lessons_of(examples: Examples, part: Part) -> "Lessons":
 
 
 def network_part(weights: dict[str, Floats], kept: Floats, vectors: Part) -> Part:
-    layer, bias = weights["layer"] @ kept, weights["bias"] @ kept
-    return convolution_part(weights["filters"], weights["offsets"], layer, bias, vectors)
+    outputs = {name: weights[name] @ kept for name in ("layer", "upper", "bias")}
+    return convolution_part(Network(**weights | outputs), vectors)
 
 
 def kept_outputs(examples: Examples, held_out: Floats, validated: Bools) -> Floats:

@@ -40,7 +40,7 @@ LOST: Final = (
 )
 RETRY_SECONDS: Final = 600
 
-_RECIPE: Final = 3
+_RECIPE: Final = 4
 _STAND_INS: Final = {"<url>": "link", "<email>": "email", "<number>": "number", "\n": "."}
 _EMOJI: Final = (*range(0x2600, 0x27C0), *range(0x1F300, 0x1F650), *range(0x1F680, 0x1F6C6), *range(0x1F910, 0x1F980))
 
@@ -127,7 +127,10 @@ def _prepare(encoder: "Encoder", name: str, progress: Progress) -> Part:
     ridge = of_pieces.T @ of_pieces + np.eye(inputs.shape[1], dtype=np.float32)
     guessed_inputs = of_words @ np.linalg.solve(ridge, of_pieces.T @ inputs[whole])
     both = np.block([[inputs, outputs], [guessed_inputs, of_words]])
-    return vectors_part(pieces + words, _widened(both @ np.linalg.eigh(both.T @ both).eigenvectors[:, ::-1]), name)
+    principal = _widened(both @ np.linalg.eigh(both.T @ both).eigenvectors[:, ::-1])
+    # Adam steps as far along every axis. On the principal ones, it would make too much of the faintest.
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((DIMENSIONS, DIMENSIONS), np.float32)).Q
+    return vectors_part(pieces + words, principal @ turn, name)
 
 
 def in_encoders_numbers(encoder: "Encoder", vocabulary: list[str]) -> list[Ints]:

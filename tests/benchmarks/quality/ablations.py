@@ -103,6 +103,7 @@ def _variants(study):
     return {
         "the CNN as shipped": study.chances,
         "rare topics not balanced": lambda: study.chances(Recipe(balance=0)),
+        "no hidden units": lambda: study.chances(Recipe(hidden_gain=0)),
         "no pretrained vectors": lambda: study.chances(part=spelled_vectors(study.examples.signatures)),
         "no spelling correction": lambda: study.chances(read=_as_written),
         "no correction and no word pieces": lambda: study.chances(read=_as_whole_words),
