@@ -4,6 +4,7 @@ import pytest
 
 from earful.events import Comment
 from earful.organisations import Organisation
+from earful.routing.phrases import Phrases
 from earful.routing.policy import Policy, Verdicts
 from earful.signatures.featurizer import featurize
 
@@ -79,3 +80,9 @@ def test_a_rule_may_lower_a_priority_but_not_an_injurys():
     assert decide(settings=settings)[1] == "low"
     assert decide("I was injured", settings)[1] == "urgent"
     assert decide("I was injured", settings | {"default_priorities": False})[1] == "low"
+
+
+def test_a_phrase_is_not_made_of_two_comments():
+    texts = "burned", "so I was", "burned again", "I was burned", "could not"
+    found = Phrases([["i was burned"], ["could not breathe"]]).found_in(featurize(list(map(Comment, texts))))
+    assert found.tolist() == [[False, False, False, True, False], [False] * 5]

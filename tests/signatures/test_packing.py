@@ -18,7 +18,8 @@ def tokens(signatures):
 
 def test_signatures_survive_the_journey():
     packed = unpack(RECORD)
-    assert (packed.signatures.comments, packed.oldest_ms, packed.traces) == (COMMENTS, 1234, {1: b"trace"})
+    assert msgspec.json.encode(packed.signatures.comments) == msgspec.json.encode(COMMENTS)
+    assert (packed.oldest_ms, packed.traces) == (1234, {1: b"trace"})
     assert tokens(packed.signatures) == tokens(featurize(COMMENTS))
 
 

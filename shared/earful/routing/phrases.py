@@ -11,7 +11,7 @@ from earful.events import Comment
 from earful.signatures.batch import Signatures
 from earful.signatures.featurizer import featurize
 
-_OPENING_BITS: Final = 0xFFF
+_ANCHOR_BITS: Final = 0x3FFF
 
 
 class Phrases:
@@ -23,18 +23,22 @@ class Phrases:
         self._count = len(groups)
         self._groups = np.array([group for group, _ in forms], np.int32)
         self._hashes, self._offsets = signatures.words.hashes[signatures.written], signatures.offsets
-        # Phrases are chained by the low bits of their first word's hash. A chain ends in 0, so numbers start at 1.
-        self._firsts, self._nexts = np.zeros(_OPENING_BITS + 1, np.int32), np.zeros(len(forms) + 1, np.int32)
+        # A phrase's anchor is its longest word, which is likely to be its rarest.
+        self._anchors, lengths = np.zeros(len(forms), np.int32), np.diff(signatures.words.offsets)[signatures.written]
+        # Phrases are chained by the low bits of their anchor's hash. A chain ends in 0, so numbers start at 1.
+        self._firsts, self._nexts = np.zeros(_ANCHOR_BITS + 1, np.int32), np.zeros(len(forms) + 1, np.int32)
         for phrase in np.flatnonzero(np.diff(self._offsets)):
-            bits = int(self._hashes[self._offsets[phrase]]) & _OPENING_BITS
+            start, end = self._offsets[phrase : phrase + 2]
+            self._anchors[phrase] = lengths[start:end].argmax()
+            bits = int(self._hashes[start + self._anchors[phrase]]) & _ANCHOR_BITS
             self._nexts[phrase + 1], self._firsts[bits] = self._firsts[bits], phrase + 1
 
     def found_in(self, signatures: Signatures) -> Bools:
         """Shape (groups, comments): whether the comment holds any of the group's phrases."""
         found = np.zeros((self._count, len(signatures)), np.bool_)
-        firsts = self._firsts[(signatures.words.hashes & np.uint64(_OPENING_BITS)).view(np.int64)]
+        firsts = self._firsts[(signatures.words.hashes & np.uint64(_ANCHOR_BITS)).view(np.int64)]
         tokens = (signatures.words.hashes, signatures.written, signatures.corrected, signatures.offsets)
-        _find(*tokens, firsts, self._nexts, self._hashes, self._offsets, self._groups, found)
+        _find(*tokens, firsts, self._nexts, self._hashes, self._offsets, self._anchors, self._groups, found)
         return found
 
 
@@ -57,6 +61,7 @@ def _find(
     nexts: Ints,
     phrase_hashes: Hashes,
     phrase_offsets: Ints,
+    anchors: Ints,
     groups: Ints,
     found: Bools,
 ) -> None:
@@ -68,8 +73,12 @@ def _find(
                 continue
             for link in (as_written, as_corrected):
                 while link:
-                    at, wanted, last = np.int64(token), phrase_offsets[link - 1], phrase_offsets[link]
-                    while at < end and wanted < last:
+                    at, wanted, last = (
+                        np.int64(token) - anchors[link - 1],
+                        phrase_offsets[link - 1],
+                        phrase_offsets[link],
+                    )
+                    while offsets[comment] <= at < end and wanted < last:
                         if phrase_hashes[wanted] not in (hashes[written[at]], hashes[corrected[at]]):
                             break
                         at, wanted = at + 1, wanted + 1

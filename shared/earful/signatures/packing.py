@@ -29,8 +29,15 @@ class _Record(msgspec.Struct, array_like=True):
     arrays: list[bytearray]
 
 
+class _Unread(Comment, gc=False):
+    """Scoring needs only the signature, so the text goes from this record to the routed one as the JSON that it is."""
+
+    text: msgspec.Raw  # type: ignore[assignment]
+
+
 _RECORDS = msgspec.msgpack.Decoder(_Record)
 _COMMENTS = msgspec.json.Decoder(list[Comment])
+_UNREAD: msgspec.json.Decoder[list[Comment]] = msgspec.json.Decoder(list[_Unread])
 
 
 def pack(packed: Packed) -> bytes:
@@ -47,10 +54,13 @@ def pack(packed: Packed) -> bytes:
 
 
 def unpack(value: bytes) -> Packed:
-    """Signatures of another version are made afresh from their comments, so an upgrade strands none."""
+    """Signatures of another version are made afresh from their comments, so an upgrade strands none.
+
+    A comment's `text` can be encoded again, but not read.
+    """
     try:
         record = _RECORDS.decode(value)
-        comments = _COMMENTS.decode(record.comments)
+        comments = (_UNREAD if record.version == SIGNATURE_VERSION else _COMMENTS).decode(record.comments)
         if not all(0 <= row < len(comments) for row in record.traces):
             raise ValueError
         if record.version != SIGNATURE_VERSION:
