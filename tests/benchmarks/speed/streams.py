@@ -1,5 +1,9 @@
 """Comments topic to routed topics, by the CPU time of both stages' processes."""
 
+from collections import defaultdict
+from contextlib import ExitStack
+from itertools import product
+
 import numpy as np
 import orjson
 
@@ -8,22 +12,25 @@ from tests.benchmarks.speed.pipeline import PEERS, Pipeline, encoded
 from tests.benchmarks.speed.workloads import accuracy
 
 COMMENTS = {"short": 150_000, "letters": 20_000}
-BACKLOGS = 3
+TURNS = 4
 
 
 def measure(bench):
-    loads = {kind: [bench.workload.make(kind, bench.sized(COMMENTS[kind])) for _ in range(BACKLOGS)] for kind in KINDS}
-    costs, right = {}, {}
-    for system in ("Earful", *PEERS):
-        with Pipeline(bench, system) as pipeline:
-            for kind, backlogs in loads.items():
-                spent = sum(_cpu_seconds(pipeline, encoded(backlog)) for backlog in backlogs)
-                costs[kind, system] = spent / sum(map(len, backlogs)) * 1e6
+    """The systems take turns, so that they meet the same machine. The first turn only warms the broker."""
+    loads = {kind: [bench.workload.make(kind, bench.sized(COMMENTS[kind])) for _ in range(TURNS)] for kind in KINDS}
+    costs, right = defaultdict(float), {}
+    with ExitStack() as running:
+        pipelines = {system: running.enter_context(Pipeline(bench, system)) for system in ("Earful", *PEERS)}
+        for turn, kind in product(range(TURNS), KINDS):
+            records, count = encoded(loads[kind][turn]), len(loads[kind][turn]) * (TURNS - 1)
+            for system, pipeline in pipelines.items():
+                costs[kind, system] += _cpu_seconds(pipeline, records) * 1e6 / count * bool(turn)
+        for system, pipeline in pipelines.items():
             events = (orjson.loads(message.value()) for message in bench.kafka.consume(pipeline.routed))
             said = {event["id"]: (event["complaint"], event["department"]) for event in events}
-        for kind, backlogs in loads.items():
-            judged = [(row, *said[comment["id"]]) for backlog in backlogs for comment, row in backlog]
-            right[kind, system] = accuracy(*zip(*judged, strict=True))
+            for kind, backlogs in loads.items():
+                judged = [(row, *said[comment["id"]]) for backlog in backlogs for comment, row in backlog]
+                right[kind, system] = accuracy(*zip(*judged, strict=True))
     lines = []
     for kind in KINDS:
         totals = {system: costs[kind, system][:2].sum() for system in ("Earful", *PEERS)}
