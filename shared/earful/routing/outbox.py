@@ -1,6 +1,6 @@
 """Routed comments and their replies, sorted by topic."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -15,31 +15,34 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Outbox:
+    """Events are encoded as they are added, while they are still in the processor's cache."""
+
     def __init__(self, topics: Topics, organisations: Organisations) -> None:
         self._topics, self._organisations = topics, organisations
-        self._routed: dict[tuple[str, str], list[Routed]] = defaultdict(list)
-        self._traces: dict[tuple[str, str], bytes] = {}
+        self._outputs: list[Output] = []
+        self._counts: Counter[tuple[str, str]] = Counter()
 
     def add(self, routed: Sequence[Routed], traces: Mapping[int, bytes]) -> None:
         """`traces` holds the trace context of each row that has one."""
-        by_route = self._routed
+        by_route: dict[tuple[str, str], list[Routed]] = defaultdict(list)
         for event in routed:
             by_route[event.org, event.route].append(event)
-        for row, trace in traces.items():
-            self._traces[routed[row].org, routed[row].id] = trace
+        traced = {(routed[row].org, routed[row].id): trace for row, trace in traces.items()}
+        answers: dict[str, list[Reply]] = defaultdict(list)
+        for (org, route), events in by_route.items():
+            self._counts[org, route] += len(events)
+            self._outputs.append(_output(self._topics.routed(org, route), events, traced))
+            answers[org] += replies(events, self._organisations[org])
+        self._outputs += [_output(self._topics.replies(org), its, traced) for org, its in answers.items() if its]
 
     def counts(self) -> dict[tuple[str, str], int]:
         """How many comments go to each organisation and route."""
-        return {place: len(events) for place, events in self._routed.items()}
+        return self._counts
 
     def outputs(self) -> list[Output]:
-        outputs = []
-        answers: dict[str, list[Reply]] = defaultdict(list)
-        for (org, route), events in self._routed.items():
-            outputs.append(self._output(self._topics.routed(org, route), events))
-            answers[org] += replies(events, self._organisations[org])
-        return outputs + [self._output(self._topics.replies(org), events) for org, events in answers.items() if events]
+        return self._outputs
 
-    def _output(self, topic: str, events: Sequence[Routed] | Sequence[Reply]) -> Output:
-        headers = [trace_headers(self._traces.get((e.org, e.id))) for e in events] if self._traces else None
-        return Output(topic, [event.id.encode() for event in events], list(map(_encode, events)), headers)
+
+def _output(topic: str, events: Sequence[Routed] | Sequence[Reply], traced: Mapping[tuple[str, str], bytes]) -> Output:
+    headers = [trace_headers(traced.get((event.org, event.id))) for event in events] if traced else None
+    return Output(topic, [event.id.encode() for event in events], list(map(_encode, events)), headers)

@@ -16,7 +16,7 @@ from tests.benchmarks.speed.bench import KINDS, lead, shares, table
 from tests.benchmarks.speed.peer import Peer, normalised
 from tests.benchmarks.speed.workloads import accuracy
 
-# As many as one record of signatures holds.
+# About a megabyte each.
 BATCH = {"short": 5000, "letters": 480}
 TURNS = 8
 BATCHES_A_TURN = 5
