@@ -11,7 +11,7 @@ from earful.streaming.records import MAX_RECORD_BYTES, Outcome, Output, Record, 
 from earful.topics import Topics
 
 # The more comments share a record, the fewer times each word is looked up.
-PACK_BYTES = 2_200_000
+PACK_BYTES = 4_500_000
 
 
 class Featurizing:
